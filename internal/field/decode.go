@@ -22,7 +22,7 @@ import (
 //	unset     for the manual, what an absent key means where that is no fixed value
 //	min, max  the range of a number, a duration or a list's length; above and below leave out the bound itself
 //	hint      what to do about a value outside that range
-//	choices   the texts allowed, in any letter case, with commas between them
+//	choices   the texts allowed, or the items of a list, in any letter case, with commas between them
 //	oneof     a label for keys of which exactly one must be present; anyof allows several
 //	variant   in place of key: a noun for a pointer to a struct, whose keys exclude those that only other variants have
 //

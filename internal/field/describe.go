@@ -1,6 +1,7 @@
 package field
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -230,7 +231,7 @@ func (t *Type) addKey(f reflect.StructField, index []int) {
 func (t *Type) readTags(tag reflect.StructTag) {
 	t.Doc, t.Example, t.hint = markdown(tag.Get("doc")), tag.Get("example"), tag.Get("hint")
 	if choices := tag.Get("choices"); choices != "" {
-		t.Choices = strings.Split(choices, ",")
+		cmp.Or(t.Elem, t).Choices = strings.Split(choices, ",")
 	}
 	for name, end := range map[string]**Bound{"min": &t.Min, "above": &t.Min, "max": &t.Max, "below": &t.Max} {
 		if text := tag.Get(name); text != "" {
@@ -256,3 +257,8 @@ var quotedCode = regexp.MustCompile(`(^|[ (\[])'([^']+)'`)
 
 // markdown turns 'quoted words' into code, since a tag cannot hold a backtick.
 func markdown(text string) string { return quotedCode.ReplaceAllString(text, "$1`$2`") }
+
+var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
+
+// WithoutLinks leaves only the text of each link to the manual, which would lead nowhere from an editor or a registry.
+func WithoutLinks(doc string) string { return link.ReplaceAllString(doc, "$1") }

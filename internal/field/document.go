@@ -8,6 +8,7 @@ package field
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -50,6 +51,20 @@ func (fs Faults) Error() string {
 		lines[i] = f.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// WithoutLines drops the line and column of each fault, for a text that is not the one that its author wrote.
+// Any other error is returned as it is.
+func WithoutLines(err error) error {
+	faults, ok := errors.AsType[Faults](err)
+	if !ok {
+		return err
+	}
+	faults = slices.Clone(faults)
+	for i := range faults {
+		faults[i].Line, faults[i].Column = 0, 0
+	}
+	return faults
 }
 
 // A File is parsed text and the faults found in it so far. It is not safe for concurrent use.
@@ -128,7 +143,7 @@ func (f *File) Err() error {
 	return faults
 }
 
-// Warnings returns what was reported with Warn.
+// Warnings returns what was reported with Warnf.
 func (f *File) Warnings() []Fault { return slices.Concat(f.pasted, sorted(f.warnings)) }
 
 func sorted(faults Faults) Faults {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -69,8 +68,6 @@ func indentedJSON(content any) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
-
 // schemaOf also accepts null, which is the same as leaving a key out.
 func schemaOf(t field.Type) schema {
 	s := schema{}
@@ -97,7 +94,7 @@ func schemaOf(t field.Type) schema {
 		s = scalarSchema(t)
 	}
 	if t.Doc != "" {
-		s["description"] = link.ReplaceAllString(t.Doc, "$1")
+		s["description"] = field.WithoutLinks(t.Doc)
 	}
 	return s
 }

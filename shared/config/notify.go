@@ -28,7 +28,7 @@ type destinationKeys struct {
 		Env  secretEnv  `key:"routing_key_env" oneof:"from" doc:"The environment variable that holds it."`
 		URL  field.URL  `key:"url" default:"https://events.pagerduty.com/v2/enqueue" doc:"An account in the EU needs the host 'events.eu.pagerduty.com'."`
 	} `key:"pagerduty" oneof:"to" doc:"An integration with PagerDuty's Events API v2."`
-	Events []eventName   `key:"events" min:"1" unset:"[by destination](monitoring.md#events)" doc:"The events that it wants."`
+	Events []core.Event  `key:"events" min:"1" choices:"resized,repaired,failing,degraded,at-max,recovered" unset:"[by destination](monitoring.md#events)" doc:"The events that it wants."`
 	Groups Patterns      `key:"groups" min:"1" unset:"all" doc:"The groups that it wants. A '*' stands for any text."`
 	After  time.Duration `key:"after" default:"0s" doc:"How long a group must be failing before Slack or PagerDuty hears of it."`
 }
@@ -47,20 +47,6 @@ func (d *destinations) DecodeField(v field.Value) {
 func (*destinations) DescribeField() field.Type {
 	t := field.Describe[[]destinationKeys]()
 	t.AsMap = t.Elem
-	return t
-}
-
-type eventName core.Event
-
-var eventNames = []core.Event{core.EventResized, core.EventRepaired, core.EventFailing, core.EventDegraded, core.EventAtMax, core.EventRecovered}
-
-func (e *eventName) DecodeField(v field.Value) { *e = eventName(field.Choice(v, "", eventNames...)) }
-
-func (*eventName) DescribeField() field.Type {
-	t := field.Type{Kind: field.KindText}
-	for _, name := range eventNames {
-		t.Choices = append(t.Choices, string(name))
-	}
 	return t
 }
 
@@ -137,7 +123,7 @@ func (k destinationKeys) destination() notify.Destination {
 	}
 	switch s, p := k.Slack, k.PagerDuty; {
 	case s != nil:
-		d.Name, d.Events = "slack", eventNames
+		d.Name, d.Events = "slack", []core.Event{core.EventResized, core.EventRepaired, core.EventFailing, core.EventDegraded, core.EventAtMax, core.EventRecovered}
 		d.Receiver = notify.Slack{URL: notify.Secret{File: string(s.File), Env: string(s.Env)}}
 	case p != nil:
 		d.Name, d.Events = "pagerduty", []core.Event{core.EventFailing}
@@ -147,17 +133,14 @@ func (k destinationKeys) destination() notify.Destination {
 		d.Receiver = notify.CloudEvents{URL: k.At("url").Text(), TokenFile: k.TokenFile}
 	}
 	if k.Events != nil {
-		d.Events = nil
-		for _, name := range k.Events {
-			d.Events = append(d.Events, core.Event(name))
-		}
+		d.Events = k.Events
 	}
 	return d
 }
 
 func (k destinationKeys) check() {
 	wantsAny := func(events ...core.Event) bool {
-		return slices.ContainsFunc(k.Events, func(name eventName) bool { return slices.Contains(events, core.Event(name)) })
+		return slices.ContainsFunc(k.Events, func(e core.Event) bool { return slices.Contains(events, e) })
 	}
 	if k.URL != nil && k.URL.User != nil {
 		k.At("url").Faultf("must not hold a password; put a bearer token in BELLOWS_NOTIFY_TOKEN")

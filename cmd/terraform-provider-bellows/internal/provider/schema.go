@@ -1,8 +1,6 @@
 package provider
 
 import (
-	"regexp"
-
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
@@ -18,9 +16,6 @@ const (
 	computed   source = true
 )
 
-// link matches a link to the manual, which would lead nowhere from an editor or a registry.
-var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
-
 func schemaOf(attributes []attribute.Attribute, from source) map[string]schema.Attribute {
 	all := map[string]schema.Attribute{}
 	for _, a := range attributes {
@@ -30,7 +25,7 @@ func schemaOf(attributes []attribute.Attribute, from source) map[string]schema.A
 }
 
 func attributeOf(a attribute.Attribute, from source) schema.Attribute {
-	doc := link.ReplaceAllString(a.Doc, "$1")
+	doc := field.WithoutLinks(a.Doc)
 	required, optional, isComputed := a.Required, !a.Required && from == configured, from == computed
 	if a.Elem != nil && a.Elem.Kind == field.KindObject {
 		item := schema.NestedAttributeObject{Attributes: schemaOf(a.Elem.Attributes, from)}

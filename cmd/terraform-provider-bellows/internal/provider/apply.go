@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	r.addWriteOnly(plan, valuesOf(req.Config.Raw), nil, nil)
 	definition, name := r.Group.Write(plan), text(plan["name"])
 
-	result, err := r.persist(ctx, patience(plan), func(service groups.Service) (groups.Result, error) {
+	result, err := r.retryWrite(ctx, progressTimeout(plan), func(service groups.Service) (groups.Result, error) {
 		claim := groups.Claim{Owner: r.owner(rec.OwnerID)}
 		earlier, err := service.Get(ctx, name)
 		if err != nil && !errors.Is(err, groups.ErrNotFound) {
@@ -55,7 +56,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	r.addWriteOnly(plan, valuesOf(req.Config.Raw), state, rec.Masks)
 	definition, name := r.Group.Write(plan), text(plan["name"])
 
-	result, err := r.persist(ctx, patience(plan), func(service groups.Service) (groups.Result, error) {
+	result, err := r.retryWrite(ctx, progressTimeout(plan), func(service groups.Service) (groups.Result, error) {
 		g, err := r.find(ctx, text(state["name"]), rec)
 		if err != nil {
 			return groups.Result{}, err
@@ -81,7 +82,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 // finish waits for a group that has just been stored, and completes its state.
 func (r *groupResource) finish(ctx context.Context, g groups.Group, rec record, state *tfsdk.State, p private, diags *diag.Diagnostics) {
 	rec = record{Store: g.Store, OwnerID: rec.OwnerID, Revision: g.Revision, Masks: r.masksOf(g.Definition)}
-	if limit := patience(valuesOf(state.Raw)); limit > 0 {
+	if limit := progressTimeout(valuesOf(state.Raw)); limit > 0 {
 		last, err := r.await(ctx, g, rec, limit)
 		if errors.Is(err, groups.ErrNotFound) {
 			err = errors.New("somebody has deleted it")
@@ -143,14 +144,11 @@ func (r *groupResource) remove(ctx context.Context, g groups.Group, state attrib
 		diags.AddWarning("The group was left running", fmt.Sprintf("%q now belongs to %s, another resource of the same owner. Destroying that one deletes it.", g.Name, g.Owner))
 		return nil
 	}
-	result, err := service.Delete(ctx, groups.Deletion{Name: g.Name, Claim: claim, Members: fates[state["on_destroy"]]})
+	fate := cmp.Or(groups.Fate(text(state["on_destroy"])), groups.DeleteMembers)
+	result, err := service.Delete(ctx, groups.Deletion{Name: g.Name, Claim: claim, Members: fate})
 	if err != nil || result.Group == nil {
 		return err
 	}
-	limit := patience(state)
-	if limit == 0 {
-		limit = defaultPatience
-	}
-	_, err = r.await(ctx, *result.Group, rec, limit)
+	_, err = r.await(ctx, *result.Group, rec, cmp.Or(progressTimeout(state), defaultProgressTimeout))
 	return err
 }

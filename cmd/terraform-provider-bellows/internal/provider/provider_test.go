@@ -18,6 +18,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/internal/attribute"
 	"github.com/bellows-autoscaler/bellows/internal/builtin"
 	"github.com/bellows-autoscaler/bellows/internal/groups"
+	"github.com/bellows-autoscaler/bellows/shared/core"
 	"github.com/bellows-autoscaler/bellows/shared/members"
 )
 
@@ -63,7 +64,7 @@ var errRefused = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 
 func TestAnApplyWaitsWhileThereIsProgress(t *testing.T) {
 	left := func(n int) (groups.Group, error) {
-		return groups.Group{Progress: groups.Progress{Left: n, Done: n == 0, Waiting: "No valid host"}}, nil
+		return groups.Group{Progress: core.Progress{Left: n, Done: n == 0, Waiting: "No valid host"}}, nil
 	}
 	rolling := func(roll members.Roll, n int) (groups.Group, error) {
 		g, err := left(n)
@@ -80,7 +81,7 @@ func TestAnApplyWaitsWhileThereIsProgress(t *testing.T) {
 		{"progress that stops", func(m int) (groups.Group, error) { return left(max(5-m, 2)) }, 13, "no progress for 10m0s: No valid host"},
 		{"servers that fail and are tried again", func(m int) (groups.Group, error) { return left(3 - m%2) }, 11, "no progress for 10m0s: No valid host"},
 		{"a name that the cloud does not know", func(m int) (groups.Group, error) {
-			return groups.Group{Progress: groups.Progress{Stuck: m > 0, Waiting: "no such service"}}, nil
+			return groups.Group{Progress: core.Progress{Stuck: m > 0, Waiting: "no such service"}}, nil
 		}, 3, "it cannot go on: no such service"},
 		{"a server that is away for a while", func(m int) (groups.Group, error) {
 			if m >= 1 && m < 8 {
@@ -100,7 +101,7 @@ func TestAnApplyWaitsWhileThereIsProgress(t *testing.T) {
 			began := time.Now()
 			first, _ := c.at(0)
 			d := &deployment{label: "shop", service: script{began: began, at: c.at}}
-			_, err := d.await(t.Context(), first, record{}, defaultPatience)
+			_, err := d.await(t.Context(), first, record{}, defaultProgressTimeout)
 			if minutes := int(time.Since(began).Minutes()); fmt.Sprint(err) != c.want || minutes != c.minutes {
 				t.Errorf("%s: got %v after %d minutes, want %s after %d", c.name, err, minutes, c.want, c.minutes)
 			}
@@ -114,7 +115,7 @@ func TestAWriteIsRepeatedOnlyIfItsErrorMayPass(t *testing.T) {
 		err   error
 		want  time.Duration
 	}{
-		{"", errRefused, defaultPatience},
+		{"", errRefused, defaultProgressTimeout},
 		{"", groups.ErrInFile, publishLag},
 		{"", groups.ErrForbidden, 0},
 		{"", groups.ErrTaken, 0},
@@ -124,7 +125,7 @@ func TestAWriteIsRepeatedOnlyIfItsErrorMayPass(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began, d := time.Now(), &deployment{label: "shop", store: c.store, service: script{}}
-			_, err := d.persist(t.Context(), defaultPatience, func(groups.Service) (groups.Result, error) { return groups.Result{}, c.err })
+			_, err := d.retryWrite(t.Context(), defaultProgressTimeout, func(groups.Service) (groups.Result, error) { return groups.Result{}, c.err })
 			if took := time.Since(began); !errors.Is(err, c.err) || took != c.want {
 				t.Errorf("%v on %q: got %v after %s, want it after %s", c.err, c.store, err, took, c.want)
 			}

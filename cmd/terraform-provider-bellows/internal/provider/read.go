@@ -59,7 +59,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	}
 	// An apply that failed or was killed leaves a definition that matches, so this is what makes the next one wait again.
 	unseen := rec.Unfinished || !importing && g.Revision != rec.Revision
-	rec.Unfinished = g.Deleting != "" || unseen && !g.Progress.Done && patience(state) > 0
+	rec.Unfinished = g.Deleting != "" || unseen && !g.Progress.Done && progressTimeout(state) > 0
 	rec.Revision = g.Revision
 	rec.save(ctx, resp.Private, &resp.Diagnostics)
 }

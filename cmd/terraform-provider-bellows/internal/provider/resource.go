@@ -11,7 +11,6 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/internal/attribute"
 	"github.com/bellows-autoscaler/bellows/internal/field"
-	"github.com/bellows-autoscaler/bellows/internal/groups"
 )
 
 // A groupResource is the resource bellows_group. This file plans it.
@@ -26,7 +25,7 @@ var (
 	_ resource.ResourceWithImportState    = (*groupResource)(nil)
 )
 
-const defaultPatience = 10 * time.Minute
+const defaultProgressTimeout = 10 * time.Minute
 
 // ownAttributes are those that are no part of the group's definition.
 var ownAttributes = []attribute.Attribute{
@@ -35,15 +34,11 @@ var ownAttributes = []attribute.Attribute{
 	{Name: "progress_timeout", Kind: field.KindDuration, Doc: "How long an apply waits without progress. With `0`, only a destroy waits. Default: `10m`."},
 }
 
-// fates holds the values of on_destroy.
-var fates = map[any]groups.Fate{nil: groups.DeleteMembers, "delete": groups.DeleteMembers, "keep": groups.KeepMembers}
-
-// patience returns progress_timeout.
-func patience(values attribute.Values) time.Duration {
+func progressTimeout(values attribute.Values) time.Duration {
 	if d, err := field.ParseDuration(text(values["progress_timeout"])); err == nil {
 		return d
 	}
-	return defaultPatience
+	return defaultProgressTimeout
 }
 
 func (*groupResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {

@@ -23,28 +23,28 @@ const (
 	stuckLimit = 3 * time.Minute
 )
 
-// persist repeats a write for as long as its error may pass: the same apply may have started or changed the deployment.
-func (d *deployment) persist(ctx context.Context, limit time.Duration, write func(groups.Service) (groups.Result, error)) (groups.Result, error) {
+// retryWrite repeats a write while its error may be temporary: the same apply may have started or changed the deployment.
+func (d *deployment) retryWrite(ctx context.Context, limit time.Duration, write func(groups.Service) (groups.Result, error)) (groups.Result, error) {
 	service, err := d.connect(ctx)
 	if err != nil {
 		return groups.Result{}, err
 	}
 	for began := time.Now(); ; {
 		result, err := write(service)
-		if err == nil || time.Since(began) >= min(limit, d.mayLast(err)) || pause(ctx, err.Error()) != nil {
+		if err == nil || time.Since(began) >= min(limit, d.retryLimit(err)) || pause(ctx, err.Error()) != nil {
 			return result, err
 		}
 	}
 }
 
-// mayLast returns how long an error may last and still pass by itself.
-func (d *deployment) mayLast(err error) time.Duration {
+// retryLimit returns how long to try again after an error that may go away by itself.
+func (d *deployment) retryLimit(err error) time.Duration {
 	_, unreachable := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, groups.ErrConflict), errors.Is(err, groups.ErrInFile), errors.Is(err, groups.ErrForbidden) && d.store != "":
 		return publishLag
 	case d.store == "" && (unreachable || errors.Is(err, io.EOF)):
-		return defaultPatience
+		return defaultProgressTimeout
 	}
 	return 0
 }
@@ -52,14 +52,14 @@ func (d *deployment) mayLast(err error) time.Duration {
 // await polls until the group is ready, or is gone, which is groups.ErrNotFound. It returns the group as it was last seen.
 // It outlasts a deployment that cannot be reached for a while.
 func (d *deployment) await(ctx context.Context, g groups.Group, rec record, limit time.Duration) (groups.Group, error) {
-	w := watch{limit: limit, progressed: time.Now(), unstuck: time.Now()}
+	w := progressTracker{limit: limit, progressed: time.Now(), unstuck: time.Now()}
 	deleting, waiting := g.Deleting != "", g.Progress.Waiting
 	for deleting || !g.Progress.Done {
 		if deleting && g.Deleting == "" {
 			return g, fmt.Errorf("%s has called the deletion off", g.ChangedBy)
 		}
-		if verdict := w.judge(g, time.Now()); verdict != "" {
-			return g, fmt.Errorf("%s: %s", verdict, waiting)
+		if reason := w.update(g, time.Now()); reason != "" {
+			return g, fmt.Errorf("%s: %s", reason, waiting)
 		}
 		if pause(ctx, waiting) != nil {
 			return g, fmt.Errorf("interrupted, and Bellows carries on: %s", waiting)
@@ -76,8 +76,8 @@ func (d *deployment) await(ctx context.Context, g groups.Group, rec record, limi
 	return g, nil
 }
 
-// A watch judges whether a group is still worth waiting for.
-type watch struct {
+// A progressTracker decides whether a group is still worth waiting for.
+type progressTracker struct {
 	limit                          time.Duration
 	progressed, unstuck, evaluated time.Time
 	// most is the most work that was ever left, and least the least since then. Only a new least
@@ -85,8 +85,8 @@ type watch struct {
 	most, least int
 }
 
-// judge takes in the group as it is now, and returns why to give up, or "".
-func (w *watch) judge(g groups.Group, now time.Time) string {
+// update takes in the group as it is now, and returns why to give up, or "".
+func (w *progressTracker) update(g groups.Group, now time.Time) string {
 	left, roll := g.Progress.Left, cmp.Or(g.Status.Roll, &members.Roll{})
 	if left > w.most {
 		w.most, w.least = left, left

@@ -22,15 +22,15 @@ type Applied struct {
 	Result
 }
 
-// Apply puts each definition, on the terms of the given change. It stores none unless all pass a dry run,
+// Apply puts each definition, with the options of the given change. It stores none unless all pass a dry run,
 // and each only at the revision which that showed. Beside an error it returns those that were stored.
-func Apply(ctx context.Context, s Service, definitions []config.Definition, terms Change) ([]Applied, error) {
+func Apply(ctx context.Context, s Service, definitions []config.Definition, options Change) ([]Applied, error) {
 	all, errs := make([]Applied, len(definitions)), make([]error, len(definitions))
 	var checks errgroup.Group
 	checks.SetLimit(parallelChecks)
 	for i, d := range definitions {
 		checks.Go(func() error {
-			c := terms
+			c := options
 			c.Name, c.Definition, c.DryRun = d.Name, d.JSON, true
 			result, err := s.Put(ctx, c)
 			all[i], errs[i] = Applied{Name: d.Name, New: result.Group == nil, Result: result}, named(d.Name, err)
@@ -41,13 +41,13 @@ func Apply(ctx context.Context, s Service, definitions []config.Definition, term
 	if err := errors.Join(errs...); err != nil {
 		return []Applied{}, err
 	}
+	if options.DryRun {
+		return all, nil
+	}
 	for i, d := range definitions {
-		if terms.DryRun {
-			break
-		}
-		c := terms
+		c := options
 		// Only the cloud can say that a changed resource is the same one under another spelling, so it is asked again.
-		if c.Name, c.Definition, c.SkipCheck = d.Name, d.JSON, terms.SkipCheck || all[i].New; !all[i].New {
+		if c.Name, c.Definition, c.SkipCheck = d.Name, d.JSON, options.SkipCheck || all[i].New; !all[i].New {
 			c.Revision = all[i].Group.Revision
 		}
 		result, err := s.Put(ctx, c)

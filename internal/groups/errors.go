@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/bellows-autoscaler/bellows/internal/field"
-	"github.com/bellows-autoscaler/bellows/shared/definitions"
 )
 
 // A Code is the kind of a refusal. Each *Error is its Code, to errors.Is.
@@ -56,7 +55,7 @@ func (c Code) errorf(format string, args ...any) *Error {
 
 // of returns the refusal for a definition's faults.
 func (c Code) of(err error) *Error {
-	err = definitions.WithoutLines(err)
+	err = field.WithoutLines(err)
 	faults, _ := errors.AsType[field.Faults](err)
 	return &Error{Code: c, Message: err.Error(), Faults: faults}
 }

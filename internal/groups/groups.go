@@ -9,11 +9,8 @@ import (
 	"os/user"
 	"time"
 
-	"github.com/bellows-autoscaler/bellows/internal/field"
-	"github.com/bellows-autoscaler/bellows/shared/cloud"
 	"github.com/bellows-autoscaler/bellows/shared/config"
 	"github.com/bellows-autoscaler/bellows/shared/core"
-	"github.com/bellows-autoscaler/bellows/shared/definitions"
 )
 
 // A Service answers the same way whether it is Local or a Client. An error that is not an *Error says nothing
@@ -53,16 +50,11 @@ type Group struct {
 	// Deleting is empty unless the group is being deleted.
 	Deleting Fate `json:"deleting,omitempty"`
 	// Standby says that the policy file has a group of the same name and resource, which runs in this one's place.
-	Standby  bool        `json:"standby,omitempty"`
-	Status   core.Status `json:"status"`
-	Progress Progress    `json:"progress"`
+	Standby bool        `json:"standby,omitempty"`
+	Status  core.Status `json:"status"`
+	// Progress says how far the group has come since its last change.
+	Progress core.Progress `json:"progress"`
 }
-
-// Progress says how far a group has come since its last change.
-type Progress = core.Progress
-
-// A Difference is one value that a change adds, removes or alters.
-type Difference = config.Difference
 
 // A Claim says by what right a group is changed.
 type Claim struct {
@@ -121,17 +113,11 @@ const (
 // A Result is what came of a change, or would.
 type Result struct {
 	// Group is nil if there is no such group now. After a dry run it is the group as it was.
-	Group   *Group       `json:"group"`
-	Changes []Difference `json:"changes,omitempty"`
+	Group   *Group              `json:"group"`
+	Changes []config.Difference `json:"changes,omitempty"`
 	// Size is the decision that follows from the definition, or nil if it is not known.
 	Size     *core.Change `json:"size,omitempty"`
 	Warnings []string     `json:"warnings,omitempty"`
-}
-
-// Validate checks a definition as far as it can be without a deployment or a cloud. Its error is a field.Faults.
-func Validate(name string, definition []byte, providers ...cloud.Provider) (warnings []field.Fault, err error) {
-	_, warnings, err = config.Unknown(providers...).Catalog.ParseGroup(name, definition)
-	return warnings, definitions.WithoutLines(err)
 }
 
 // User names whoever runs this process, for the history: BELLOWS_USER, or else the login and the host.

@@ -152,11 +152,11 @@ func (l Local) describe(ctx context.Context, v *definitions.View, stored ...*def
 		}
 		switch fault := cmp.Or(d.Displaced, d.Loaded.Fault); {
 		case fault != nil:
-			g.Progress = Progress{Waiting: fault.Error(), Stuck: true}
+			g.Progress = core.Progress{Waiting: fault.Error(), Stuck: true}
 		case d.Standby:
-			g.Progress = Progress{Done: true}
+			g.Progress = core.Progress{Done: true}
 		case status.Latest == nil && status.Error != "":
-			g.Progress = Progress{Waiting: status.Error} // The record could not be read.
+			g.Progress = core.Progress{Waiting: status.Error} // The record could not be read.
 		default:
 			g.Progress = *status.Progress
 		}

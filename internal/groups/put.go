@@ -40,7 +40,7 @@ func (l Local) Put(ctx context.Context, c Change) (Result, error) {
 		return Result{}, err
 	}
 	if !c.DryRun {
-		// The cloud has had its say, and took its time. The store is asked again.
+		// Asking the cloud takes time, so the change is checked again against the store as it now is.
 		warnings, err := l.change(ctx, func(v *definitions.View) (definitions.Change, string, error) {
 			again, err := l.propose(v, c)
 			if err != nil || again.isRepeat() {
@@ -182,7 +182,7 @@ func clash(g, other *config.Group, key string, code Code, owner string) error {
 // preview works out the size that would follow, and refuses what only the cloud or the group's record shows to be wrong.
 // A change that leaves the resource alone asks no cloud, so that bounds can be raised during an outage.
 func (l Local) preview(ctx context.Context, v *definitions.View, p *proposal, c Change) error {
-	touchesResource := slices.ContainsFunc(p.Changes, func(d Difference) bool { return strings.HasPrefix(d.Key, "resource.") || d.Key == "mode" })
+	touchesResource := slices.ContainsFunc(p.Changes, func(d config.Difference) bool { return strings.HasPrefix(d.Key, "resource.") || d.Key == "mode" })
 	asking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	seen, err := l.Engine.Preview(asking, p.group, !c.SkipCheck && (touchesResource || c.DryRun))

@@ -13,7 +13,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/store"
 )
 
-// maxConflicts is how often a change gives way to others before it fails.
+// maxConflicts is how often a change is tried again after a conflict.
 const maxConflicts = 50
 
 // A Change is made whole or not at all. Either part may be absent, and a rename has both.
@@ -37,8 +37,7 @@ func (s *Source) Change(ctx context.Context, plan func(*View) (Change, error)) e
 		}
 		d, id := *c.Put, newID()
 		d.Format, d.pointer, next.Groups[d.Name] = core.Format, pointer{}, pointer{id, next.Generation}
-		_, err = write(ctx, s.store, bodyPrefix+id, "", d)
-		return id, err
+		return id, write(ctx, s.store, bodyPrefix+id, "", d)
 	})
 }
 
@@ -54,16 +53,15 @@ func (s *Source) Retire(ctx context.Context, name string, generation int) error 
 
 // swapIndex is the one place that writes the index. The function edit returns the id of any record that it has written for the index to point to.
 func (s *Source) swapIndex(ctx context.Context, edit func(*index) (written string, err error)) error {
-	unlock, err := lock(ctx, s.changing)
-	if err != nil {
+	if err := s.changing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer unlock()
+	defer s.changing.Release(1)
 	for conflicts := 0; ; conflicts++ {
 		if err := s.Refresh(ctx); err != nil {
 			return err
 		}
-		if err = s.trySwap(ctx, edit); !errors.Is(err, store.ErrConflict) || conflicts == maxConflicts {
+		if err := s.trySwap(ctx, edit); !errors.Is(err, store.ErrConflict) || conflicts == maxConflicts {
 			return err
 		}
 		time.Sleep(rand.N(time.Millisecond << min(conflicts+2, 8)))
@@ -71,8 +69,8 @@ func (s *Source) swapIndex(ctx context.Context, edit func(*index) (written strin
 }
 
 func (s *Source) trySwap(ctx context.Context, edit func(*index) (string, error)) error {
-	// The edit may see a later shelf than this one, and then the swap fails.
-	old := s.shelf.Load()
+	// The edit may see a later snapshot than this one, and then the swap fails.
+	old := s.snapshot.Load()
 	next := old.index
 	next.Format, next.Groups = core.Format, maps.Collect(maps.All(old.Groups))
 	written, err := edit(&next)
@@ -81,10 +79,10 @@ func (s *Source) trySwap(ctx context.Context, edit func(*index) (string, error))
 	} else if err != nil {
 		return err
 	}
-	_, err = write(ctx, s.store, IndexKey, old.version, next)
+	err = write(ctx, s.store, IndexKey, old.version, next)
 	unread := s.Refresh(ctx)
 	switch {
-	case err == nil || written != "" && s.shelf.Load().ids()[written]: // Only the reply was lost.
+	case err == nil || written != "" && s.snapshot.Load().ids()[written]: // Only the reply was lost.
 		kept := next.ids()
 		for id := range old.ids() {
 			if !kept[id] {
@@ -112,7 +110,7 @@ func (x *index) ids() map[string]bool {
 // It returns the time before which a record was last used longer ago than keep.
 func (s *Source) ClaimSweep(ctx context.Context, now time.Time, interval, keep time.Duration) (expiry time.Time, claimed bool, err error) {
 	due := func(x *index) bool { return now.Sub(x.Swept).Abs() >= interval }
-	if !due(&s.shelf.Load().index) {
+	if !due(&s.snapshot.Load().index) {
 		return expiry, false, nil
 	}
 	err = s.swapIndex(ctx, func(next *index) (string, error) {
@@ -134,11 +132,11 @@ func (s *Source) Sweep(ctx context.Context, names []string, now time.Time) error
 	if err := s.Refresh(ctx); err != nil {
 		return err
 	}
-	inForce := s.shelf.Load().ids()
+	inForce := s.snapshot.Load().ids()
 	for _, name := range names {
 		var d Definition // A publication has the same field for its time.
 		if id, ok := strings.CutPrefix(name, bodyPrefix); ok && !inForce[id] {
-			if _, err := read(ctx, s.store, name, &d, &d.Format); err == nil && now.Sub(d.Changed) > orphanAge {
+			if err := read(ctx, s.store, name, &d, &d.Format); err == nil && now.Sub(d.Changed) > orphanAge {
 				discard(ctx, s.store, id)
 			}
 		}

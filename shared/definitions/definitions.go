@@ -84,12 +84,12 @@ type pointer struct {
 var errMissing = errors.New("is missing")
 
 // read decodes the named record into target, whose format field is at format. Its error wraps errMissing if there is none.
-func read[T any](ctx context.Context, s store.Store, name string, target *T, format *int) (store.Version, error) {
+func read[T any](ctx context.Context, s store.Store, name string, target *T, format *int) error {
 	stored, err := load(ctx, s, name)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return stored.Version, decode(name, stored, target, format)
+	return decode(name, stored, target, format)
 }
 
 func load(ctx context.Context, s store.Store, name string) (store.Record, error) {
@@ -116,21 +116,20 @@ func decode[T any](name string, stored store.Record, target *T, format *int) err
 // ErrTooLarge is wrapped by the error for a record that some store would not take.
 var ErrTooLarge = errors.New("it would be too large for the store")
 
-func write[T any](ctx context.Context, s store.Store, name string, old store.Version, value T) (store.Version, error) {
+func write[T any](ctx context.Context, s store.Store, name string, old store.Version, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if len(data) > maxRecord {
-		return "", fmt.Errorf("%w: %d KiB, where %d fit", ErrTooLarge, len(data)>>10, maxRecord>>10)
+		return fmt.Errorf("%w: %d KiB, where %d fit", ErrTooLarge, len(data)>>10, maxRecord>>10)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	version, err := s.Swap(ctx, name, old, data)
-	if err != nil {
-		return "", fmt.Errorf("writing to the store: %w", err)
+	if _, err := s.Swap(ctx, name, old, data); err != nil {
+		return fmt.Errorf("writing to the store: %w", err)
 	}
-	return version, nil
+	return nil
 }
 
 // discard deletes a record that the index does not point to. If that fails, a later sweep does it.

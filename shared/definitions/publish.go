@@ -51,7 +51,7 @@ const maxPublished = 32 << 20
 
 func readPublication(ctx context.Context, s store.Store, id string) *publication {
 	p := &publication{}
-	if _, err := read(ctx, s, bodyPrefix+id, p, &p.Format); err != nil {
+	if err := read(ctx, s, bodyPrefix+id, p, &p.Format); err != nil {
 		return &publication{unread: err}
 	}
 	contents, err := gzip.NewReader(bytes.NewReader(p.Contents))
@@ -67,11 +67,11 @@ func readPublication(ctx context.Context, s store.Store, id string) *publication
 // Publish puts the policy file in the store, unless it is there already. A command leaves a deployment's in place.
 func (s *Source) Publish(ctx context.Context, now time.Time, oneOff bool) error {
 	v := s.View()
-	needless := func() bool {
-		p := s.shelf.Load().policy
+	upToDate := func() bool {
+		p := s.snapshot.Load().policy
 		return p != nil && p.unread == nil && (oneOff && !p.OneOff || p.Digest == v.digest() && p.OneOff == oneOff)
 	}
-	if needless() {
+	if upToDate() {
 		return nil
 	}
 	policy, err := v.file.Public()
@@ -84,13 +84,12 @@ func (s *Source) Publish(ctx context.Context, now time.Time, oneOff bool) error 
 		return err
 	}
 	return s.swapIndex(ctx, func(next *index) (string, error) {
-		if needless() {
+		if upToDate() {
 			return "", core.ErrUnchanged
 		}
 		next.Policy = newID()
 		p := publication{Format: core.Format, Changed: now, Digest: v.digest(), OneOff: oneOff, Contents: contents.Bytes()}
-		_, err := write(ctx, s.store, bodyPrefix+next.Policy, "", p)
-		return next.Policy, err
+		return next.Policy, write(ctx, s.store, bodyPrefix+next.Policy, "", p)
 	})
 }
 
@@ -115,15 +114,15 @@ func (p *publication) parse(providers []cloud.Provider) (*config.Config, error) 
 
 // HasPolicyFile reports whether the deployment, as of the last Refresh, has a policy file that says anything.
 func (s *Source) HasPolicyFile() bool {
-	p := s.shelf.Load().policy
-	return p != nil && !config.IsEmpty([]byte(p.Policy))
+	p := s.snapshot.Load().policy
+	return p != nil && p.Policy != "{}" && p.Policy != `{"groups":{}}`
 }
 
 // HasOtherDeployment reports whether, as of the last Refresh, a server or a function has published another policy than this source's.
 func (s *Source) HasOtherDeployment() bool {
-	p := s.shelf.Load().policy
+	p := s.snapshot.Load().policy
 	return p != nil && !p.OneOff && p.Digest != s.View().digest()
 }
 
 // IsBlank reports whether the store, as of the last Refresh, has never had a stored group or a deployment's policy.
-func (s *Source) IsBlank() bool { return s.shelf.Load().version == "" }
+func (s *Source) IsBlank() bool { return s.snapshot.Load().version == "" }

@@ -3,10 +3,11 @@ package definitions
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
 	"github.com/bellows-autoscaler/bellows/shared/config"
@@ -17,21 +18,20 @@ import (
 // A Source is a config.Source of the policy file's groups and the store's. It is safe for concurrent use.
 type Source struct {
 	store store.Store
-	// file is nil for an onlooker that has none.
-	file config.Source
-	// providers are set for an onlooker.
+	// file may be nil, and providers is set, only in a source from ForOnlooker.
+	file      config.Source
 	providers []cloud.Provider
 
-	// loading and changing are locks that can be given up on. They spare the store work that would be repeated.
-	loading, changing chan struct{}
-	shelf             atomic.Pointer[shelf]
+	// loading and changing let one call at a time read or write the index, so that the store does no work twice.
+	loading, changing *semaphore.Weighted
+	snapshot          atomic.Pointer[snapshot]
 
 	mu   sync.Mutex
 	view *View
 }
 
-// A shelf is everything that one version of the index points to.
-type shelf struct {
+// A snapshot is everything that one version of the index points to.
+type snapshot struct {
 	index
 	version     store.Version
 	definitions map[string]*Definition
@@ -43,8 +43,8 @@ type shelf struct {
 
 // ForDeployment returns the source of a process that runs groups, all of them under the policy file's settings.
 func ForDeployment(file config.Source, s store.Store) *Source {
-	source := &Source{store: s, file: file, loading: make(chan struct{}, 1), changing: make(chan struct{}, 1)}
-	source.shelf.Store(&shelf{partial: true})
+	source := &Source{store: s, file: file, loading: semaphore.NewWeighted(1), changing: semaphore.NewWeighted(1)}
+	source.snapshot.Store(&snapshot{partial: true})
 	return source
 }
 
@@ -62,22 +62,21 @@ func (s *Source) Current() *config.Config { return s.View().Config }
 // Refresh reads the store's groups, which takes one read unless they have changed. After an error the last ones stay.
 func (s *Source) Refresh(ctx context.Context) error {
 	stored, err := load(ctx, s.store, IndexKey)
-	if err != nil || s.shelf.Load().is(stored) {
+	if err != nil || s.snapshot.Load().isCurrent(stored) {
 		return err
 	}
-	unlock, err := lock(ctx, s.loading)
-	if err != nil {
+	if err := s.loading.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer unlock()
+	defer s.loading.Release(1)
 	// A change that is made meanwhile deletes what it replaces, so whatever is missing may only be out of date.
 	const maxTries = 5
-	known := s.shelf.Load()
+	known := s.snapshot.Load()
 	for try := range maxTries {
 		if stored, err = load(ctx, s.store, IndexKey); err != nil {
 			return err
 		}
-		if known.is(stored) || try > 0 && known.version == stored.Version {
+		if known.isCurrent(stored) || try > 0 && known.version == stored.Version {
 			break
 		}
 		if known, err = s.fetch(ctx, stored, known); err != nil {
@@ -87,36 +86,32 @@ func (s *Source) Refresh(ctx context.Context) error {
 			break
 		}
 	}
-	s.shelf.Store(known)
+	s.snapshot.Store(known)
 	return nil
 }
 
-func (s *shelf) is(stored store.Record) bool { return !s.partial && s.version == stored.Version }
+// isCurrent reports whether the snapshot is whole, and of the index as it is stored.
+func (s *snapshot) isCurrent(stored store.Record) bool {
+	return !s.partial && s.version == stored.Version
+}
 
-// fetch reads whatever the index points to and the old shelf lacks.
-func (s *Source) fetch(ctx context.Context, stored store.Record, old *shelf) (*shelf, error) {
-	next := &shelf{version: stored.Version, definitions: map[string]*Definition{}}
+// fetch reads whatever the index points to and the old snapshot lacks.
+func (s *Source) fetch(ctx context.Context, stored store.Record, old *snapshot) (*snapshot, error) {
+	next := &snapshot{version: stored.Version, definitions: map[string]*Definition{}}
 	if err := decode(IndexKey, stored, &next.index, &next.Format); err != nil && !errors.Is(err, errMissing) {
 		return nil, err
 	}
-	names := slices.Collect(maps.Keys(next.Groups))
-	all := make([]*Definition, len(names))
-	var lacking []int
-	for i, name := range names {
-		if all[i] = old.definitions[name]; all[i] == nil || all[i].pointer != next.Groups[name] || all[i].unread != nil {
-			lacking = append(lacking, i)
+	var lacking []*Definition
+	for name, p := range next.Groups {
+		d := old.definitions[name]
+		if d == nil || d.pointer != p || d.unread != nil {
+			d = &Definition{Name: name, pointer: p}
+			lacking = append(lacking, d)
 		}
+		next.definitions[name] = d
 	}
-	pace.Each(len(lacking), storeParallelism, func(n int) {
-		i, d := lacking[n], &Definition{}
-		if _, err := read(ctx, s.store, bodyPrefix+next.Groups[names[i]].ID, d, &d.Format); err != nil {
-			d = &Definition{unread: err}
-		}
-		d.Name, d.pointer, all[i] = names[i], next.Groups[names[i]], d
-	})
-	for _, d := range all {
-		next.definitions[d.Name], next.partial = d, next.partial || d.unread != nil
-	}
+	pace.Each(len(lacking), storeParallelism, func(i int) { lacking[i].fetch(ctx, s.store) })
+	next.partial = slices.ContainsFunc(lacking, func(d *Definition) bool { return d.unread != nil })
 	if next.policy = old.policy; next.Policy == "" {
 		next.policy = nil
 	} else if old.Policy != next.Policy || old.policy.unread != nil {
@@ -126,11 +121,11 @@ func (s *Source) fetch(ctx context.Context, stored store.Record, old *shelf) (*s
 	return next, ctx.Err()
 }
 
-func lock(ctx context.Context, held chan struct{}) (unlock func(), err error) {
-	select {
-	case held <- struct{}{}:
-		return func() { <-held }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// fetch fills in a definition that has only its name and its pointer.
+func (d *Definition) fetch(ctx context.Context, s store.Store) {
+	var stored Definition
+	if d.unread = read(ctx, s, bodyPrefix+d.ID, &stored, &stored.Format); d.unread == nil {
+		stored.Name, stored.pointer = d.Name, d.pointer
+		*d = stored
 	}
 }

@@ -20,11 +20,11 @@ type View struct {
 	// Settings is the policy under which the stored groups are loaded.
 	Settings *config.Config
 	Stored   map[string]*Stored
-	// Err is set if an onlooker cannot tell what the deployment's policy is.
+	// Err is set if a source from ForOnlooker cannot tell what the deployment's policy is.
 	Err error
 
-	shelf *shelf
-	file  *config.Config
+	snapshot *snapshot
+	file     *config.Config
 	// running holds the file's groups that were not refused.
 	running map[string]fileGroup
 	digest  func() string
@@ -49,21 +49,21 @@ func (s *Source) View() *View {
 	if s.file != nil {
 		file = s.file.Current()
 	}
-	if shelf := s.shelf.Load(); s.view == nil || s.view.shelf != shelf || file != nil && s.view.file != file {
-		s.view = s.newView(shelf, file, s.view)
+	if latest := s.snapshot.Load(); s.view == nil || s.view.snapshot != latest || file != nil && s.view.file != file {
+		s.view = s.newView(latest, file, s.view)
 	}
 	return s.view
 }
 
-func (s *Source) newView(shelf *shelf, file *config.Config, old *View) *View {
-	v := &View{shelf: shelf, Settings: file, Stored: map[string]*Stored{}, running: map[string]fileGroup{}}
+func (s *Source) newView(snapshot *snapshot, file *config.Config, old *View) *View {
+	v := &View{snapshot: snapshot, Settings: file, Stored: map[string]*Stored{}, running: map[string]fileGroup{}}
 	v.digest = sync.OnceValue(v.computeDigest)
 	switch {
 	case s.providers == nil:
-	case old != nil && old.shelf.policy == shelf.policy:
+	case old != nil && old.snapshot.policy == snapshot.policy:
 		v.Settings, v.Err = old.Settings, old.Err
-	case shelf.policy != nil:
-		v.Settings, v.Err = shelf.policy.parse(s.providers)
+	case snapshot.policy != nil:
+		v.Settings, v.Err = snapshot.policy.parse(s.providers)
 	}
 	if v.Settings == nil {
 		v.Settings = config.Unknown(s.providers...)
@@ -71,7 +71,7 @@ func (s *Source) newView(shelf *shelf, file *config.Config, old *View) *View {
 	if v.file = file; file == nil {
 		v.file = v.Settings
 	}
-	for name, d := range shelf.definitions {
+	for name, d := range snapshot.definitions {
 		// A group that is loaded again would look up its names in the cloud again.
 		if old != nil && old.Settings == v.Settings && old.Stored[name] != nil && old.Stored[name].Definition == d {
 			v.Stored[name] = &Stored{Definition: d, Loaded: old.Stored[name].Loaded}
@@ -93,24 +93,11 @@ func (d *Definition) load(settings *config.Config) *config.Group {
 		err = settings.CheckLimits(d.Team, g, []byte(d.Group))
 	}
 	if err != nil {
-		why := strings.ReplaceAll(WithoutLines(err).Error(), "\n", "; ")
+		why := strings.ReplaceAll(field.WithoutLines(err).Error(), "\n", "; ")
 		g = config.Refused(d.Name, d.Resource, d.Fingerprint, errors.New("its stored definition does not load, so nothing is changed: "+why))
 	}
 	g.Stored = config.Stored{Generation: d.Generation, Team: d.Team, Ending: d.Ending}
 	return g
-}
-
-// WithoutLines leaves only the keys in a definition's faults, since its lines are not the ones that its author wrote.
-func WithoutLines(err error) error {
-	faults, ok := errors.AsType[field.Faults](err)
-	if !ok {
-		return err
-	}
-	faults = slices.Clone(faults)
-	for i := range faults {
-		faults[i].Line, faults[i].Column = 0, 0
-	}
-	return faults
 }
 
 // Describe names the group and its owner.
@@ -118,7 +105,7 @@ func (d *Definition) Describe() string {
 	return fmt.Sprintf("the stored group %q, which belongs to %q", d.Name, d.Owner)
 }
 
-// merge settles which of the file and the store has a name or a resource that both name. It is the one that had it first.
+// merge puts the file's groups and the store's together. Where both have a name or a resource, the one that had it first keeps it.
 func (v *View) merge() {
 	byResource := map[string]*Stored{}
 	for _, d := range v.Stored {
@@ -156,7 +143,7 @@ func (v *View) merge() {
 
 // established reports whether the policy file has been running a group with the name or the resource.
 func (v *View) established(name, resource string) bool {
-	p := v.shelf.policy
+	p := v.snapshot.policy
 	if p == nil || p.unread != nil {
 		return true
 	}

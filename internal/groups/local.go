@@ -98,11 +98,7 @@ func (l Local) mayName(v *definitions.View, name string) error {
 	if v.Settings.MayName(l.team(), name) {
 		return nil
 	}
-	var allowed config.Patterns
-	if team := v.Settings.Teams[l.team()]; team != nil {
-		allowed = team.Groups
-	}
-	return ErrForbidden.errorf("%q is not among the groups of team %q, which are %s", name, l.team(), strings.Join(allowed, ", "))
+	return ErrForbidden.errorf("%q is not among the groups of team %q, which are %s", name, l.team(), strings.Join(v.Settings.Teams[l.team()], ", "))
 }
 
 // find returns a stored group that the caller may see.

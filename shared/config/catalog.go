@@ -126,11 +126,6 @@ func managed(groups []*Group) []cloud.Managed {
 	return all
 }
 
-// lacksSecret reports whether the named source needs a top-level secret that this catalog was not given.
-func (c *Catalog) lacksSecret(source string) bool {
-	return c.masked && c.sources[source].NeedsSecret
-}
-
 // lookUp finds the kind or source that m names under key. Without one, the rest of m cannot be judged.
 func lookUp[T any](m *field.Map, key, name string, known map[string]T) (T, bool) {
 	found, ok := known[name]

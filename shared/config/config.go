@@ -14,6 +14,7 @@ import (
 )
 
 type fileKeys struct {
+	field.Place
 	Version      version             `key:"version" default:"1" doc:"The version of this format. There is no other."`
 	Groups       byName[field.Value] `key:"groups" doc:"The [groups](policy.md#groups), by name. No two may have one resource. More can be [in the store](groups.md)."`
 	Notify       destinations        `key:"notify" doc:"The [destinations](monitoring.md#notifications) of resizes and failures: one, or a list."`
@@ -54,12 +55,13 @@ type Config struct {
 	// Catalog parses further groups as if they stood in this file.
 	Catalog *Catalog
 
-	// Limits are those of a stored group that belongs to no team.
-	Limits Limits
-	Teams  map[string]*Team
+	// Teams holds the names of each team's groups.
+	Teams  map[string]Patterns
 	Tokens map[Digest]Token
 
-	text []byte
+	// limits are by team. Those under "" are for a stored group that belongs to none.
+	limits map[string]limits
+	text   []byte
 }
 
 // A Group is a policy bound to the things that it reads and resizes.
@@ -119,13 +121,14 @@ func load(name string, file *field.File, providers []cloud.Provider, masked bool
 	root := documents[0].Map()
 	k := field.DecodeKeys[fileKeys](root)
 	c := &Config{Keep: k.History.Keep, Catalog: newCatalog(root, providers)}
-	c.Catalog.masked, c.Limits = masked, k.StoredGroups.limits("stored_groups", defaultLimits)
+	c.Catalog.masked = masked
+	c.limits = map[string]limits{"": {k.StoredGroups.withDefaults(defaultLimits), "stored_groups"}}
 	c.addTeams(k.Teams)
 	for _, entry := range k.Groups {
 		c.Groups = append(c.Groups, c.Catalog.group(entry.Name, entry.Value))
 	}
-	if groups := root.Get("groups"); len(c.Groups) == 0 && len(c.Teams) == 0 && !root.Get("stored_groups").Present() {
-		groups.Warnf(noGroups)
+	if len(c.Groups) == 0 && len(c.Teams) == 0 && !k.Has("stored_groups") {
+		k.At("groups").Warnf(noGroups)
 	}
 	c.Notify, c.GroupMetrics = k.Notify.read(c.Groups), k.GroupMetrics
 	c.Catalog.finish(c.Groups)

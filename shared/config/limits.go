@@ -23,9 +23,9 @@ type limitKeys struct {
 	HookHosts Patterns `key:"hook_hosts" unset:"none" doc:"The hosts that a hook's URL may name, each with or without a port."`
 }
 
-// Limits are what a stored group may name. A group in the policy file has none.
-type Limits struct {
-	Alarms, Clouds, Roles, Projects, HookHosts Patterns
+// limits are what a stored group may name. A group in the policy file has none.
+type limits struct {
+	limitKeys
 	// source is the key under which the policy file gives them.
 	source string
 }
@@ -33,36 +33,35 @@ type Limits struct {
 var (
 	anything = Patterns{"*"}
 	// defaultLimits are those of a group that belongs to no team.
-	defaultLimits = Limits{Alarms: anything, Clouds: Patterns{ownCredentials}, Roles: Patterns{ownCredentials}, Projects: anything}
-	noLimits      = Limits{Alarms: anything, Clouds: anything, Roles: anything, Projects: anything, HookHosts: anything}
+	defaultLimits = limitKeys{Alarms: anything, Clouds: Patterns{ownCredentials}, Roles: Patterns{ownCredentials}, Projects: anything}
+	noLimits      = limitKeys{Alarms: anything, Clouds: anything, Roles: anything, Projects: anything, HookHosts: anything}
 )
 
-func (k limitKeys) limits(source string, defaults Limits) Limits {
-	or := func(key string, given, otherwise Patterns) Patterns {
-		if k.Has(key) {
-			return given
+// lists returns each list by its key.
+func (k *limitKeys) lists() map[string]*Patterns {
+	return map[string]*Patterns{"alarms": &k.Alarms, "clouds": &k.Clouds, "roles": &k.Roles, "projects": &k.Projects, "hook_hosts": &k.HookHosts}
+}
+
+func (k limitKeys) withDefaults(defaults limitKeys) limitKeys {
+	for key, list := range k.lists() {
+		if !k.Has(key) {
+			*list = *defaults.lists()[key]
 		}
-		return otherwise
 	}
-	return Limits{
-		Alarms: or("alarms", k.Alarms, defaults.Alarms), Clouds: or("clouds", k.Clouds, defaults.Clouds), Roles: or("roles", k.Roles, defaults.Roles),
-		Projects: or("projects", k.Projects, defaults.Projects), HookHosts: k.HookHosts, source: source,
-	}
+	return k
 }
 
 // CheckLimits says what a stored group of the team names and must not. The group was parsed from data. Its error is a field.Faults.
 func (c *Config) CheckLimits(team string, g *Group, data []byte) error {
-	limits := c.Limits
-	if t := c.Teams[team]; t != nil {
-		limits = t.Limits
-	} else if team != "" {
+	limits, known := c.limits[team]
+	if !known {
 		return field.Faults{{File: g.Policy.Name, Message: fmt.Sprintf("it belongs to team %q, which the deployment does not have", team)}}
 	}
 	file, root, err := parseOne(g.Policy.Name, data)
 	if err != nil {
 		return err
 	}
-	l := &limiter{Limits: limits, kind: c.Catalog.kinds[g.Resource.Identity().Kind].Keys()}
+	l := &limiter{limits: limits, kind: c.Catalog.kinds[g.Resource.Identity().Kind].Keys()}
 	root.JSON(c.Catalog.groupType(), func(leaf field.Leaf) string {
 		if leaf.Key != nil {
 			l.check(leaf)
@@ -82,7 +81,7 @@ func (c *Config) CheckLimits(team string, g *Group, data []byte) error {
 
 // A limiter knows a key by its name, so that the limits cover every kind and source that has one like it.
 type limiter struct {
-	Limits
+	limits
 	// kind describes the resource's keys.
 	kind field.Type
 }
@@ -133,7 +132,7 @@ func (l *limiter) checkUnnamed(leaf field.Leaf, applies func(key string) bool) {
 
 // allow reports a fault unless the named list has the value. The value was written as shown, or not at all.
 func (l *limiter) allow(at field.Value, list, value, shown string) {
-	allowed := map[string]Patterns{"alarms": l.Alarms, "clouds": l.Clouds, "roles": l.Roles, "projects": l.Projects, "hook_hosts": l.HookHosts}[list]
+	allowed := *l.lists()[list]
 	switch {
 	case allowed.Match(value):
 	case shown == "":

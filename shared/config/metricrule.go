@@ -172,10 +172,11 @@ func (c *Catalog) query(name string, rule *metricKeys, r *policy.MetricRule, g *
 // open reads the keys that are a source's own. It returns nil for a query that cannot be read here.
 func (c *Catalog) open(source cloud.Source, m *field.Map, options cloud.QueryOptions, resource *cloud.Resource) *cloud.Query {
 	if !c.inline {
-		if query := source.Parse(m, options, resource); !c.lacksSecret(source.Name) {
-			return query
+		query := source.Parse(m, options, resource)
+		if c.masked && source.NeedsSecret {
+			return nil
 		}
-		return nil
+		return query
 	}
 	// The source is never read, so its keys need only be spelt right.
 	keys := source.Keys()

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/internal/field"
@@ -114,8 +113,10 @@ func describeQueue(doc string, query field.Type, sources []cloud.Source) field.T
 		queries.Keys[i].Type = query
 	}
 	queue.Doc, queue.Selector = doc, "source"
-	for _, source := range slices.DeleteFunc(slices.Clone(sources), func(s cloud.Source) bool { return !s.IsQueue }) {
-		queue.Variants = append(queue.Variants, field.Variant{Name: source.Name, Type: source.Keys()})
+	for _, source := range sources {
+		if source.IsQueue {
+			queue.Variants = append(queue.Variants, field.Variant{Name: source.Name, Type: source.Keys()})
+		}
 	}
 	queue.Variants = append(queue.Variants, field.Variant{Name: fromQueries, Type: queries})
 	return queue

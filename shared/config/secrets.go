@@ -82,8 +82,10 @@ type Difference struct {
 // Differences compares two definitions of a group, key by key. Either may be nil.
 func (c *Catalog) Differences(from, to []byte) []Difference {
 	before, after := c.leaves(from, masked), c.leaves(to, masked)
+	either := maps.Clone(before)
+	maps.Copy(either, after)
 	var all []Difference
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))))) {
+	for _, key := range slices.Sorted(maps.Keys(either)) {
 		d := Difference{Key: key}
 		if text, ok := before[key]; ok {
 			d.From = &text

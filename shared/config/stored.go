@@ -55,9 +55,6 @@ func (r refusal) Resize(context.Context, cloud.Order) (cloud.Memory, error) { re
 // Text returns the policy file as JSON, with its secrets.
 func (c *Config) Text() []byte { return c.text }
 
-// IsEmpty reports whether what Public returned says nothing at all.
-func IsEmpty(public []byte) bool { return string(public) == "{}" || string(public) == `{"groups":{}}` }
-
 // Public returns the policy file as JSON, with a mask for each secret.
 func (c *Config) Public() ([]byte, error) {
 	_, root, err := parseOne("", c.text)
@@ -96,7 +93,7 @@ func Unknown(providers ...cloud.Provider) *Config {
 	if err != nil {
 		panic("config: a provider's placeholder is wrong: " + err.Error())
 	}
-	c.Limits, c.Keep = noLimits, 0
+	c.limits[""], c.Keep = limits{limitKeys: noLimits}, 0
 	return c
 }
 

@@ -16,9 +16,8 @@ const groupSource = "group"
 // A Figure is what a rule reads of another group.
 type Figure string
 
-// The figures.
+// The figures other than the default, which is the size.
 const (
-	Size      Figure = "size"
 	Running   Figure = "running"
 	Shortfall Figure = "shortfall"
 )

@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// page is the number of entries that are read at once.
-	page = 500
 	// lateEntries is how long before its write an entry may be dated.
 	lateEntries = 10 * time.Minute
 	maxTries    = 20
@@ -43,11 +41,9 @@ func Export(ctx context.Context, s store.Store, out io.Writer, now time.Time) (S
 	w := &writer{out: bufio.NewWriter(out), sum: sha256.New()}
 	w.write(line{Export: format, At: now.UTC()})
 	var summary Summary
-	add := func(name string, entries []store.Entry) {
-		for _, e := range entries {
-			w.write(line{History: name, ID: e.ID, At: e.At, Data: e.Data})
-		}
-		summary.Entries += len(entries)
+	add := func(name string, e store.Entry) {
+		w.write(line{History: name, ID: e.ID, At: e.At, Data: e.Data})
+		summary.Entries++
 	}
 
 	// Old history is most of a store, and no longer changes. It goes first, so that the rest takes only a moment.
@@ -57,9 +53,13 @@ func Export(ctx context.Context, s store.Store, out io.Writer, now time.Time) (S
 	}
 	slices.Sort(names)
 	settled := now.Add(-lateEntries)
-	for _, name := range slices.DeleteFunc(slices.Clone(names), isOwn) {
-		if err := eachPage(ctx, s, name, settled, func(entries []store.Entry) { add(name, entries) }); err != nil {
-			return Summary{}, err
+	for _, name := range slices.DeleteFunc(slices.Clone(names), isReserved) {
+		readPage := func(page store.Range) ([]store.Entry, error) { return s.History(ctx, name, page) }
+		for e, err := range store.Pages(store.Range{Until: settled}, readPage) {
+			if err != nil {
+				return Summary{}, err
+			}
+			add(name, e)
 		}
 	}
 	records, err := snapshotAll(ctx, s, settled)
@@ -68,10 +68,12 @@ func Export(ctx context.Context, s store.Store, out io.Writer, now time.Time) (S
 	}
 	names = slices.Sorted(maps.Keys(records))
 	for _, name := range names {
-		add(name, records[name].recent)
+		for _, e := range records[name].recent {
+			add(name, e)
+		}
 	}
 	for _, name := range names {
-		if w.write(line{Record: name, Data: records[name].Data}); !isOwn(name) {
+		if w.write(line{Record: name, Data: records[name].Data}); !isReserved(name) {
 			summary.Groups++
 		}
 	}
@@ -79,25 +81,7 @@ func Export(ctx context.Context, s store.Store, out io.Writer, now time.Time) (S
 	return summary, w.close()
 }
 
-func isOwn(name string) bool { return strings.HasPrefix(name, store.Reserved) }
-
-// eachPage visits the entries from before until, each once.
-func eachPage(ctx context.Context, s store.Store, name string, until time.Time, visit func([]store.Entry)) error {
-	for {
-		entries, err := s.History(ctx, name, store.Range{Until: until, Limit: page})
-		if err != nil || len(entries) < page {
-			visit(entries)
-			return err
-		}
-		// The page may end among entries of one time, so those are read by themselves.
-		until = entries[len(entries)-1].At
-		last, err := s.History(ctx, name, store.Range{Since: until, Until: until.Add(time.Microsecond)})
-		if err != nil {
-			return err
-		}
-		visit(append(slices.DeleteFunc(entries, func(e store.Entry) bool { return e.At.Equal(until) }), last...))
-	}
-}
+func isReserved(name string) bool { return strings.HasPrefix(name, store.Reserved) }
 
 // snapshotAll reads the store's own records before and after the groups', until they are the same both times.
 // Models are left out of that: in a large store some group is always saving its own.
@@ -148,7 +132,7 @@ func collect(ctx context.Context, s store.Store, own bool, read func(name string
 	var reads errgroup.Group
 	reads.SetLimit(parallelism)
 	all := map[string]snapshot{}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return isOwn(name) != own }) {
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return isReserved(name) != own }) {
 		reads.Go(func() error {
 			found, err := read(name)
 			mu.Lock()

@@ -66,7 +66,7 @@ func (f *File) Import(ctx context.Context, s store.Store, replace bool) (Summary
 		summary.CopyOf = cmp.Or(original.ID, "without an id")
 	}
 	for name, data := range records {
-		if !isOwn(name) {
+		if !isReserved(name) {
 			records[name] = asCopy(name, data, summary)
 			summary.Groups++
 		}

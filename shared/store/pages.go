@@ -16,7 +16,7 @@ type Place struct {
 	ID string
 }
 
-// Place returns the entry's.
+// Place returns where the entry stands.
 func (e Entry) Place() Place { return Place{e.At, e.ID} }
 
 // Compare orders places as History does, newest first.

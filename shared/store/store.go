@@ -40,8 +40,7 @@ type Entry struct {
 func Distinct(entries []Entry) []Entry {
 	var kept []Entry
 	for i, e := range entries {
-		same := func(later Entry) bool { return later.ID == e.ID && later.At.UnixMicro() == e.At.UnixMicro() }
-		if !slices.ContainsFunc(entries[i+1:], same) {
+		if !slices.ContainsFunc(entries[i+1:], func(later Entry) bool { return later.Place().Compare(e.Place()) == 0 }) {
 			kept = append(kept, e)
 		}
 	}

@@ -3,7 +3,6 @@ package memory
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -48,9 +47,7 @@ func (m *memory) Swap(ctx context.Context, group string, old store.Version, data
 	m.records[group] = store.Record{Data: bytes.Clone(data), Version: version}
 	for _, e := range entries {
 		e = store.Entry{ID: e.ID, At: e.At.Truncate(time.Microsecond).UTC(), Data: bytes.Clone(e.Data)}
-		i, found := slices.BinarySearchFunc(m.history[group], e, func(a, b store.Entry) int {
-			return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID))
-		})
+		i, found := slices.BinarySearchFunc(m.history[group], e, func(a, b store.Entry) int { return b.Place().Compare(a.Place()) })
 		if found {
 			m.history[group][i] = e
 		} else {

@@ -1,11 +1,10 @@
 // Package discovery is what the clouds' discoverers share: the filter, the form of what they
-// find, and patience with rate limits. No function links it.
+// find, and retries under rate limits. No function links it.
 package discovery
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -34,10 +33,12 @@ func (f Filter) MatchesName(names ...string) bool {
 
 // Matches reports whether a resource with these tags and names is wanted.
 func (f Filter) Matches(tags map[string]string, names ...string) bool {
-	return f.MatchesName(names...) && !slices.ContainsFunc(slices.Collect(maps.Keys(f.Tags)), func(key string) bool {
-		value, has := tags[key]
-		return !has || f.Tags[key] != "" && f.Tags[key] != value
-	})
+	for key, wanted := range f.Tags {
+		if value, has := tags[key]; !has || wanted != "" && wanted != value {
+			return false
+		}
+	}
+	return f.MatchesName(names...)
 }
 
 // Found is the result of a search. An address is a few words that tell a person which thing is meant.
@@ -96,7 +97,7 @@ type Stack struct {
 // pauses outlast a quota that is counted by the minute.
 var pauses = []time.Duration{time.Second, 4 * time.Second, 16 * time.Second, time.Minute}
 
-// Patiently repeats a read for as long as the cloud throttles it, within reason.
+// Patiently repeats a read while the cloud throttles it, once after each of the pauses.
 func Patiently[T any](ctx context.Context, read func() (T, error)) (result T, err error) {
 	err = retry.Do(ctx, pauses, func() (bool, error) {
 		result, err = read()

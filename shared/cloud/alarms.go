@@ -14,7 +14,7 @@ type AlarmKeeper interface {
 	RemoveAlarms(ctx context.Context, store string) error
 }
 
-// DeclaredAlarms is that of an AlarmKeeper. It is empty for any other resource, and for nil.
+// DeclaredAlarms asks the resource's AlarmKeeper. It is empty for a resource that has none, and for nil.
 func (r *Resource) DeclaredAlarms() map[string]time.Duration {
 	if r != nil {
 		if keeper, ok := r.Alarms().(AlarmKeeper); ok {
@@ -24,7 +24,7 @@ func (r *Resource) DeclaredAlarms() map[string]time.Duration {
 	return nil
 }
 
-// RemoveAlarms is that of an AlarmKeeper. It does nothing for any other resource.
+// RemoveAlarms calls the resource's AlarmKeeper. It does nothing for a resource that has none.
 func (r *Resource) RemoveAlarms(ctx context.Context, store string) error {
 	if keeper, ok := r.Alarms().(AlarmKeeper); ok && !r.inert {
 		return keeper.RemoveAlarms(ctx, store)

@@ -87,7 +87,7 @@ func ClassOf(err error) Class {
 	return c.class
 }
 
-// worst joins errors under the class that promises least, which is the lowest.
+// worst joins errors, and gives them the lowest of their classes, which is the least certain.
 func worst(errs ...error) error {
 	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	if len(errs) == 0 {

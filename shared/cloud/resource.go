@@ -77,7 +77,7 @@ func StandIn(model Model, alarms AlarmReader) *Resource {
 	return r
 }
 
-// Inert returns a copy that reads as r does. It takes every order and call for done, and sends none.
+// Inert returns a copy that reads as r does. It reports success for every order and call, and sends none.
 func (r *Resource) Inert() *Resource {
 	copied := *r
 	copied.inert, copied.Resize = true, func(context.Context, Order) (Memory, error) { return nil, nil }

@@ -25,7 +25,7 @@ const typePrefix = "dev.bellows."
 // The event types.
 const (
 	AlarmType    = "dev.bellows.alarm.v1"
-	TickType     = "dev.bellows.tick.v1"
+	tickType     = "dev.bellows.tick.v1"
 	DecisionType = "dev.bellows.decision.v1"
 )
 
@@ -109,7 +109,7 @@ func (p Payload) CloudEvents() ([]cloudevents.Event, error) {
 		events = append(events, e)
 	}
 	if t := p.Tick; t != nil {
-		e := envelope(TickType, t.ID, t.Source, t.Time)
+		e := envelope(tickType, t.ID, t.Source, t.Time)
 		if err := e.Validate(); err != nil {
 			return nil, fmt.Errorf("tick: %w", err)
 		}
@@ -162,7 +162,7 @@ func Decode(header http.Header, body []byte) (Payload, error) {
 }
 
 func foreignType(t string) error {
-	return fmt.Errorf("%w: the event's type is %q, not %s or %s", ErrUnrecognised, t, AlarmType, TickType)
+	return fmt.Errorf("%w: the event's type is %q, not %s or %s", ErrUnrecognised, t, AlarmType, tickType)
 }
 
 func fromStructured(body []byte) (cloudevents.Event, error) {
@@ -177,7 +177,7 @@ func fromStructured(body []byte) (cloudevents.Event, error) {
 		return e, foreignType(head.Type)
 	}
 	if err := json.Unmarshal(body, &e); err != nil {
-		return e, fmt.Errorf("not a valid CloudEvent: %s", oneLine(err))
+		return e, invalid(err)
 	}
 	return e, nil
 }
@@ -205,10 +205,10 @@ func fromBinary(header http.Header, body []byte) (cloudevents.Event, error) {
 
 func (p *Payload) add(e cloudevents.Event) error {
 	if err := e.Validate(); err != nil {
-		return fmt.Errorf("not a valid CloudEvent: %s", oneLine(err))
+		return invalid(err)
 	}
 	switch e.Type() {
-	case TickType:
+	case tickType:
 		p.Tick = &Tick{ID: e.ID(), Source: e.Source(), Time: e.Time()}
 	case DecisionType:
 		p.Ignored = append(p.Ignored, "a decision is an output of Bellows")
@@ -225,9 +225,12 @@ func (p *Payload) add(e cloudevents.Event) error {
 		}
 		p.Alarms = append(p.Alarms, a)
 	default:
-		return fmt.Errorf("the event's type is %q, not %s or %s", e.Type(), AlarmType, TickType)
+		return fmt.Errorf("the event's type is %q, not %s or %s", e.Type(), AlarmType, tickType)
 	}
 	return nil
 }
 
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
+// invalid puts the SDK's error, which has a line for each fault, on one line.
+func invalid(err error) error {
+	return fmt.Errorf("not a valid CloudEvent: %s", strings.Join(strings.Fields(err.Error()), " "))
+}

@@ -71,14 +71,14 @@ func (m *Meter) Publish(ctx context.Context, e *engine.Engine, call Call) {
 	}
 	var lines []Line
 	m.locked(func() {
-		apart := e.Config().GroupMetrics.Match
-		lines = append(m.counts(apart), Line{Figures: m.notifications(e)})
+		hasOwnMetrics := e.Config().GroupMetrics.Match
+		lines = append(m.counts(hasOwnMetrics), Line{Figures: m.notifications(e)})
 		whole := &lines[len(lines)-1]
 		if !call.Tick {
 			whole.Figures = append(whole.Figures, slog.Int("webhooks", 1), slog.Int("webhooks_failed", *flag(call.Err != nil)))
 			return
 		}
-		totals, groups := m.gauges(call.Report.Results, apart)
+		totals, groups := m.gauges(call.Report.Results, hasOwnMetrics)
 		whole.Figures = append(append(whole.Figures, slog.Float64("tick_duration_seconds", call.Took.Seconds())), totals...)
 		lines = append(lines, groups...)
 	})
@@ -88,7 +88,7 @@ func (m *Meter) Publish(ctx context.Context, e *engine.Engine, call Call) {
 }
 
 // counts returns the evaluations and resizes since the last call.
-func (m *Meter) counts(apart func(group string) bool) (lines []Line) {
+func (m *Meter) counts(hasOwnMetrics func(group string) bool) (lines []Line) {
 	add := func(name string, count int, labels ...slog.Attr) {
 		lines = append(lines, Line{labels, []slog.Attr{slog.Int(name, count)}})
 	}
@@ -99,7 +99,7 @@ func (m *Meter) counts(apart func(group string) bool) (lines []Line) {
 	for _, direction := range []string{"out", "in"} {
 		total, label := 0, slog.String("direction", direction)
 		for group, count := range m.resizes[direction] {
-			if total += count; apart(group) {
+			if total += count; hasOwnMetrics(group) {
 				add("group_resizes", count, slog.String("group", group), label)
 			}
 		}
@@ -125,7 +125,7 @@ func (m *Meter) notifications(e *engine.Engine) (figures []slog.Attr) {
 }
 
 // gauges returns each gauge summed over a tick's groups, and a line for each group that is to have its own.
-func (m *Meter) gauges(results []core.Entry, apart func(group string) bool) (totals []slog.Attr, groups []Line) {
+func (m *Meter) gauges(results []core.Entry, hasOwnMetrics func(group string) bool) (totals []slog.Attr, groups []Line) {
 	sums := map[string]int{}
 	for _, result := range results {
 		status, stored := m.statuses[result.Group]
@@ -138,7 +138,7 @@ func (m *Meter) gauges(results []core.Entry, apart func(group string) bool) (tot
 				line.Figures = append(line.Figures, slog.Int("group_"+g.Name, *value))
 			}
 		}
-		if apart(result.Group) {
+		if hasOwnMetrics(result.Group) {
 			groups = append(groups, line)
 		}
 	}

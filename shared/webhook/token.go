@@ -13,23 +13,23 @@ import (
 const Challenge = `Basic realm="bellows"`
 
 // TokenHolder looks for a token which is known: as a Bearer token, as Basic's password or lone user name, or as
-// the query parameter "token". The function know says who holds a token, and is never given an empty one.
-func TokenHolder[T any](r *http.Request, know func(token string) (holder T, ok bool)) (nobody T, _ bool) {
+// the query parameter "token". The function lookUp says who holds a token, and is never given an empty one.
+func TokenHolder[T any](r *http.Request, lookUp func(token string) (holder T, ok bool)) (none T, _ bool) {
 	for _, offered := range offeredTokens(r) {
 		if offered == "" {
 			continue
 		}
-		if holder, ok := know(offered); ok {
+		if holder, ok := lookUp(offered); ok {
 			return holder, true
 		}
 	}
-	return nobody, false
+	return none, false
 }
 
 // RequireToken passes on only the requests that have a TokenHolder.
-func RequireToken[T any](know func(token string) (holder T, ok bool), next func(http.ResponseWriter, *http.Request, T)) http.Handler {
+func RequireToken[T any](lookUp func(token string) (holder T, ok bool), next func(http.ResponseWriter, *http.Request, T)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if holder, ok := TokenHolder(r, know); ok {
+		if holder, ok := TokenHolder(r, lookUp); ok {
 			next(w, r, holder)
 			return
 		}

@@ -57,7 +57,7 @@ func Handler(route Route, sink Sink, log *slog.Logger) http.Handler {
 			http.Error(w, redact.Text(err.Error()), status)
 			return
 		}
-		// Some senders never try again, so one that hangs up is still heard.
+		// Some senders never try again, so the payload is stored even if its sender hangs up.
 		ctx, cancel := pace.Detach(r.Context())
 		defer cancel()
 		if err := sink(ctx, payload); errors.Is(err, ErrForbidden) {

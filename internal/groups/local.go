@@ -98,7 +98,7 @@ func (l Local) mayName(v *definitions.View, name string) error {
 	if v.Settings.MayName(l.team(), name) {
 		return nil
 	}
-	return ErrForbidden.errorf("%q is not among the groups of team %q, which are %s", name, l.team(), strings.Join(v.Settings.Teams[l.team()], ", "))
+	return ErrForbidden.errorf("%q is not among the groups of team %q, which are %s", name, l.team(), strings.Join(v.Settings.Teams[l.team()].Groups, ", "))
 }
 
 // find returns a stored group that the caller may see.

@@ -67,7 +67,7 @@ func (l Local) propose(v *definitions.View, c Change) (p *proposal, err error) {
 	if p.next, err = l.claim(p.old, c.Name, c.Claim); err != nil {
 		return nil, err
 	}
-	if c.Force && v.Settings.Teams[p.next.Team] == nil {
+	if _, known := v.Settings.Teams[p.next.Team]; c.Force && !known {
 		p.next.Team = "" // Its team has gone.
 	}
 	catalog, before := v.Settings.Catalog, []byte(p.next.Group)

@@ -55,8 +55,7 @@ type Config struct {
 	// Catalog parses further groups as if they stood in this file.
 	Catalog *Catalog
 
-	// Teams holds the names of each team's groups.
-	Teams  map[string]Patterns
+	Teams  map[string]Team
 	Tokens map[Digest]Token
 
 	// limits are by team. Those under "" are for a stored group that belongs to none.

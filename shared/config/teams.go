@@ -16,7 +16,10 @@ type teamKeys struct {
 	limitKeys
 }
 
-// A Token is one of a team's. It reaches only that team's groups and alarms.
+// A Team has tokens of its own, which reach only these groups and alarms.
+type Team struct{ Groups, Alarms Patterns }
+
+// A Token is one of a team's.
 type Token struct {
 	Team, Name string
 	// Admin is set for a token of the admin routes, and not for one of the webhooks.
@@ -42,11 +45,11 @@ func (*Digest) DescribeField() field.Type {
 }
 
 func (c *Config) addTeams(teams byName[teamKeys]) {
-	c.Teams, c.Tokens = map[string]Patterns{}, map[Digest]Token{}
+	c.Teams, c.Tokens = map[string]Team{}, map[Digest]Token{}
 	for _, team := range teams {
 		k := team.Value
-		c.Teams[team.Name] = k.Groups
 		c.limits[team.Name] = limits{k.withDefaults(limitKeys{Alarms: k.Groups}), "teams." + team.Name}
+		c.Teams[team.Name] = Team{Groups: k.Groups, Alarms: c.limits[team.Name].Alarms}
 		for i, token := range slices.Concat(k.AdminTokens, k.WebhookTokens) {
 			if other, taken := c.Tokens[token.Value]; taken {
 				token.At.Faultf("is the same as token %q of team %q; give each a secret of its own", other.Name, other.Team)
@@ -63,5 +66,5 @@ func (c *Config) Sees(team string, g *Group) bool {
 
 // MayName reports whether a group of this name can be the team's.
 func (c *Config) MayName(team, group string) bool {
-	return team == "" || c.Teams[team].Match(group)
+	return team == "" || c.Teams[team].Groups.Match(group)
 }

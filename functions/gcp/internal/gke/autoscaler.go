@@ -47,7 +47,7 @@ func (a *autoscaler) observe(ctx context.Context, view cloud.View) (cloud.Observ
 	if err != nil {
 		return o, err
 	}
-	switch limits := d.autoscaling(); {
+	switch limits := d.Autoscaling; {
 	case !limits.Enabled:
 		o.Size, o.Drift = 0, "GKE's node autoscaling is off"
 	case limits.MaxNodeCount > 0:
@@ -67,7 +67,7 @@ func (a *autoscaler) observe(ctx context.Context, view cloud.View) (cloud.Observ
 func (a *autoscaler) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, error) {
 	return change(ctx, &a.pool, order, func(pools *container.ProjectsLocationsClustersNodePoolsService, d description) (*container.Operation, error) {
 		// The call replaces the whole block, and limits per zone exclude totals.
-		limits := d.autoscaling()
+		limits := d.Autoscaling
 		limits.Enabled, limits.MinNodeCount, limits.MaxNodeCount = true, 0, 0
 		limits.TotalMinNodeCount, limits.TotalMaxNodeCount = int64(order.Size), int64(a.ceiling(order.Size))
 		limits.ForceSendFields = []string{"TotalMinNodeCount"}
@@ -82,7 +82,7 @@ func (a *autoscaler) Examine(ctx context.Context) []cloud.Finding {
 		return []cloud.Finding{{Check: "node pool", Detail: err.Error(), Fix: readFix}}
 	}
 	owner := cloud.Finding{Check: "node auto-provisioning", Detail: "it does not manage this pool"}
-	if d.autoscaling().Autoprovisioned {
+	if d.Autoscaling.Autoprovisioned {
 		owner.Detail, owner.Fix = "it manages this pool, and deletes it once it is empty", "turn auto-provisioning off for the pool"
 	}
 	return []cloud.Finding{owner, a.clients.ExaminePermission(ctx, a.project, updatePermission)}

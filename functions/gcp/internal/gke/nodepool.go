@@ -58,7 +58,7 @@ func (p *nodePool) observe(ctx context.Context, view cloud.View) (cloud.Observat
 		o.Highest = &policy.Limit{Size: limit, Name: "GKE's limit on a pool's nodes in each zone"}
 	}
 	o.Problem = cmp.Or(o.Problem, p.unreachableBounds(d.zones))
-	if d.autoscaling().Enabled {
+	if d.Autoscaling.Enabled {
 		o.Blocked = autoscaled
 	}
 	return o, nil
@@ -74,7 +74,7 @@ func (p *nodePool) unreachableBounds(zones int) string {
 
 func (p *nodePool) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, error) {
 	return change(ctx, &p.pool, order, func(pools *container.ProjectsLocationsClustersNodePoolsService, d description) (*container.Operation, error) {
-		if d.autoscaling().Enabled {
+		if d.Autoscaling.Enabled {
 			return nil, cloud.Refuse(errors.New(autoscaled))
 		}
 		if order.Size%d.zones != 0 {
@@ -92,7 +92,7 @@ func (p *nodePool) Examine(ctx context.Context) []cloud.Finding {
 		return []cloud.Finding{{Check: "node pool", Detail: err.Error(), Fix: readFix}}
 	}
 	rival := cloud.Finding{Check: "rival autoscaler", Detail: "GKE's autoscaling is off for this pool"}
-	if d.autoscaling().Enabled {
+	if d.Autoscaling.Enabled {
 		rival.Detail, rival.Fix = autoscaled, "remove the pool's autoscaling block, or keep the group in shadow mode"
 	}
 	bounds := cloud.Finding{Check: "zones", Detail: fmt.Sprintf("the size moves in steps of %d, up to %d", d.zones, p.max/d.zones*d.zones)}

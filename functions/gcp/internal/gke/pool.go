@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -82,15 +83,25 @@ func (p *pool) nodeCPU(options cloud.QueryOptions) metrics.Query {
 	return metrics.CPU(p.clients, p.project, options, filter)
 }
 
+// These are the parts of GKE's reply that are used. The generated Cluster would
+// link some two hundred other types into the function.
+type (
+	clusterReply struct {
+		Autopilot struct{ Enabled bool }
+		NodePools []poolReply
+	}
+	poolReply struct {
+		Name, Status, StatusMessage string
+		InstanceGroupURLs           []string
+		Autoscaling                 container.NodePoolAutoscaling
+	}
+)
+
 // A description is what GKE reports of the pool.
 type description struct {
-	pool   *container.NodePool
+	poolReply
 	groups []mig.Manager
 	zones  int
-}
-
-func (d description) autoscaling() container.NodePoolAutoscaling {
-	return *cmp.Or(d.pool.Autoscaling, &container.NodePoolAutoscaling{})
 }
 
 // describe reads the whole cluster, since only that says whether it is Autopilot.
@@ -99,11 +110,11 @@ func (p *pool) describe(ctx context.Context) (description, error) {
 	if err != nil {
 		return description{}, err
 	}
-	cluster, err := s.Projects.Locations.Clusters.Get(p.clusterPath()).Context(ctx).Do()
-	if err != nil {
+	var cluster clusterReply
+	if err := p.clients.Call(ctx, http.MethodGet, s.BasePath+"v1/"+p.clusterPath()+"?prettyPrint=false", nil, &cluster); err != nil {
 		return description{}, api.Explain("read cluster "+p.cluster, err)
 	}
-	if cluster.Autopilot != nil && cluster.Autopilot.Enabled {
+	if cluster.Autopilot.Enabled {
 		return description{}, cloud.Refusef("%s is an Autopilot cluster, whose nodes only GKE can size", p.cluster)
 	}
 	var names []string
@@ -114,9 +125,9 @@ func (p *pool) describe(ctx context.Context) (description, error) {
 	if i < 0 {
 		return description{}, cloud.Refusef("cluster %s has no node pool %s; it has %q", p.cluster, p.name, names)
 	}
-	d := description{pool: cluster.NodePools[i]}
+	d := description{poolReply: cluster.NodePools[i]}
 	zones := map[string]bool{}
-	for _, url := range d.pool.InstanceGroupUrls {
+	for _, url := range d.InstanceGroupURLs {
 		group, ok := mig.ParseURL(url)
 		if !ok {
 			return description{}, fmt.Errorf("node pool %s lists %q, which is not an instance group", p.name, url)
@@ -124,7 +135,7 @@ func (p *pool) describe(ctx context.Context) (description, error) {
 		d.groups, zones[group.Location] = append(d.groups, group), true
 	}
 	if d.zones = len(zones); d.zones == 0 {
-		return description{}, cloud.Defer(fmt.Errorf("node pool %s has no instance groups (its status is %s)", p.name, d.pool.Status))
+		return description{}, cloud.Defer(fmt.Errorf("node pool %s has no instance groups (its status is %s)", p.name, d.Status))
 	}
 	return d, nil
 }
@@ -143,7 +154,7 @@ func (p *pool) read(ctx context.Context, view cloud.View) (description, cloud.Ob
 		return d, cloud.Observation{}, err
 	}
 	o.Problem = cmp.Or(failure, o.Problem)
-	switch status := d.pool.Status; {
+	switch status := d.Status; {
 	case running != "":
 		o.Busy = running
 	case len(d.groups) > d.zones:
@@ -152,7 +163,7 @@ func (p *pool) read(ctx context.Context, view cloud.View) (description, cloud.Ob
 		// This covers a surge upgrade, whose extra nodes are in the instance groups' sizes.
 		o.Busy = "the node pool is " + strings.ToLower(status)
 	case status == "ERROR" || status == "RUNNING_WITH_ERROR":
-		o.Problem = cmp.Or(o.Problem, strings.TrimSpace("the node pool's status is "+status+". "+d.pool.StatusMessage))
+		o.Problem = cmp.Or(o.Problem, strings.TrimSpace("the node pool's status is "+status+". "+d.StatusMessage))
 	}
 	return d, o, nil
 }

@@ -32,9 +32,6 @@ type Option func(*account.Pool)
 // is loaded at first use.
 func WithConfig(config sdk.Config) Option { return func(p *account.Pool) { p.Base = &config } }
 
-// WithoutRateLimits makes calls as fast as they come, for a stand-in on a virtual clock.
-func WithoutRateLimits() Option { return func(p *account.Pool) { p.Unpaced = true } }
-
 func newPool(options []Option) *account.Pool {
 	pool := &account.Pool{}
 	for _, option := range options {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/functions/aws"
+	"github.com/bellows-autoscaler/bellows/functions/aws/internal/account"
 	"github.com/bellows-autoscaler/bellows/internal/fake/awsfake"
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
 	"github.com/bellows-autoscaler/bellows/shared/config"
@@ -40,7 +41,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{Cloud: awsfake.New(), t: t}
 	r.server = httptest.NewServer(r.Cloud)
 	t.Cleanup(r.server.Close)
-	r.options = []aws.Option{aws.WithConfig(awsfake.Config(r.server.URL)), aws.WithoutRateLimits()}
+	r.options = []aws.Option{aws.WithConfig(awsfake.Config(r.server.URL)), func(p *account.Pool) { p.Unpaced = true }}
 	r.With(func(s *awsfake.State) {
 		s.Services["prod/web"] = &awsfake.Service{Desired: 4, Running: 4}
 		s.SpotFleets["sfr-1"] = &awsfake.SpotFleet{Target: 4, Fulfilled: 4}

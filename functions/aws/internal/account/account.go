@@ -36,7 +36,7 @@ const (
 type Pool struct {
 	// Base is the configuration of every account. If it is nil, the SDK's usual one is loaded at first use.
 	Base *aws.Config
-	// Unpaced lifts the rate limits.
+	// Unpaced lifts the rate limits, for a stand-in on a virtual clock.
 	Unpaced bool
 
 	mu       sync.Mutex

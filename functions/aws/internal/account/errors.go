@@ -85,3 +85,8 @@ func OnlyThrottles(r aws.Retryer) aws.Retryer { return onlyThrottles{r} }
 type onlyThrottles struct{ aws.Retryer }
 
 func (onlyThrottles) IsErrorRetryable(err error) bool { return Throttled(err) }
+
+// Unchecked is the doctor's finding for a call that failed.
+func Unchecked(err error) cloud.Finding {
+	return cloud.Finding{Detail: "could not look: " + Classify(err).Error(), Fix: "run the doctor with credentials that may make that call"}
+}

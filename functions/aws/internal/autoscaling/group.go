@@ -68,7 +68,7 @@ func Kind(pool *account.Pool) cloud.Kind {
 type group struct {
 	awskind.Home
 	name string
-	// policyLimits are the policy's.
+	// policyLimits are the min and max in the policy file.
 	policyLimits limits
 	// last holds the group's own limits as last described, which saves a resize from reads.
 	last atomic.Pointer[limits]
@@ -116,7 +116,7 @@ func (g *group) describe(ctx context.Context, names []string) ([]types.AutoScali
 	return described, nil
 }
 
-// describeAlone also brings last up to date.
+// describeAlone describes this one group, and updates last.
 func (g *group) describeAlone(ctx context.Context) (types.AutoScalingGroup, error) {
 	described, err := g.describe(ctx, []string{g.name})
 	if err == nil {
@@ -184,18 +184,19 @@ func (g *group) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, er
 	return nil, account.Classify(err)
 }
 
+// widen is the advice for a policy that reaches beyond the group's own limits.
 func (g *group) widen() string {
 	return fmt.Sprintf("widen its MinSize and MaxSize, or narrow the policy's min and max (%d and %d)", g.policyLimits.min, g.policyLimits.max)
 }
 
 func (g *group) cpu(options cloud.QueryOptions) *cloud.Query {
-	metric := cloudwatch.Published{Namespace: "AWS/EC2", Name: "CPUUtilization", Step: time.Minute}
+	metric := cloudwatch.Percentage{Namespace: "AWS/EC2", Name: "CPUUtilization", Step: time.Minute}
 	return metric.Average(g.Account, options, "AutoScalingGroupName", g.name)
 }
 
 // sizes prefers the capacity, which counts an instance by its weight as the size does.
 func (g *group) sizes() cloud.SizeHistory {
-	history := cloudwatch.Sizes(g.Account, []cloudwatch.Count{
+	history := cloudwatch.Sizes(g.Account, []cloudwatch.SizeMetric{
 		{Namespace: "AWS/AutoScaling", Name: "GroupInServiceCapacity", Statistic: "Average"},
 		{Namespace: "AWS/AutoScaling", Name: "GroupInServiceInstances", Statistic: "Average"},
 	}, "AutoScalingGroupName", g.name)

@@ -39,13 +39,10 @@ func draining(instances []types.Instance, surplus int) int {
 
 // Protection implements cloud.Protector.
 func (g *group) Protection(ctx context.Context) cloud.Finding {
-	unknown := func(err error) cloud.Finding {
-		return cloud.Finding{Detail: "could not look: " + err.Error(), Fix: "run the doctor with credentials that may make that call"}
-	}
 	d, err := g.describeAlone(ctx)
 	switch {
 	case err != nil:
-		return unknown(err)
+		return account.Unchecked(err)
 	case slices.ContainsFunc(d.Instances, isProtected):
 		return cloud.Finding{Detail: "instances are protected from scale-in"}
 	case aws.ToBool(d.NewInstancesProtectedFromScaleIn):
@@ -54,7 +51,7 @@ func (g *group) Protection(ctx context.Context) cloud.Finding {
 	client := account.Client(ctx, g.Account, autoscaling.NewFromConfig)
 	out, err := client.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &g.name})
 	if err != nil {
-		return unknown(account.Classify(err))
+		return account.Unchecked(err)
 	}
 	for _, hook := range out.LifecycleHooks {
 		if aws.ToString(hook.LifecycleTransition) == "autoscaling:EC2_INSTANCE_TERMINATING" {

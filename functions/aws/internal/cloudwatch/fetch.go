@@ -28,7 +28,7 @@ type series struct {
 	points []point
 	// fault is set unless CloudWatch called the series complete.
 	fault error
-	// page is the last that added to the series.
+	// page is the number of the last page that added to the series.
 	page int
 }
 

@@ -52,29 +52,6 @@ func (s stat) additive() bool { return s.statistic == "Sum" || s.statistic == "S
 
 func seconds(d time.Duration) *int32 { return new(int32(d / time.Second)) }
 
-// A Published is a percentage that AWS publishes once in each Step.
-type Published struct {
-	Namespace, Name string
-	Step            time.Duration
-	// Free marks a share that is free, which is read as the share in use.
-	Free bool
-}
-
-// Average returns the query for the metric's mean. The dimensions alternate names and values.
-func (p Published) Average(a *account.Account, options cloud.QueryOptions, dimensions ...string) *cloud.Query {
-	options.Period = roundUp(options.Period, p.Step)
-	q := &query{account: a, options: options, stat: stat{metricOf(p.Namespace, p.Name, dimensions), "Average"}, complement: p.Free}
-	return cloud.NewBatchedQuery(q.batch(), q, readAll)
-}
-
-func metricOf(namespace, name string, dimensions []string) types.Metric {
-	metric := types.Metric{Namespace: &namespace, MetricName: &name}
-	for i := 0; i < len(dimensions); i += 2 {
-		metric.Dimensions = append(metric.Dimensions, types.Dimension{Name: &dimensions[i], Value: &dimensions[i+1]})
-	}
-	return metric
-}
-
 func roundUp(d, step time.Duration) time.Duration { return max(step, (d + step - 1).Truncate(step)) }
 
 // Period implements cloud.History.

@@ -11,7 +11,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
 
-// A reading also says how many series it was made from.
+// A reading is a policy.Reading with the number of series that it was made from.
 type reading struct {
 	policy.Reading
 	series int

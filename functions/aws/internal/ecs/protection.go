@@ -22,7 +22,7 @@ func (s *service) Protection(ctx context.Context) cloud.Finding {
 		"and allow its role ecs:UpdateTaskProtection; for jobs under two minutes, a stopTimeout and finishing on SIGTERM will do"
 	switch tasks, protected, err := s.protectedTasks(ctx); {
 	case err != nil:
-		return cloud.Finding{Detail: "could not look: " + account.Classify(err).Error(), Fix: "run the doctor with credentials that may make that call"}
+		return account.Unchecked(err)
 	case tasks == 0:
 		return cloud.Finding{Detail: "no task is running, so none shows that it protects its jobs", Fix: fix}
 	case protected == 0:
@@ -32,7 +32,7 @@ func (s *service) Protection(ctx context.Context) cloud.Finding {
 	}
 }
 
-// protectedTasks looks at one page of tasks, which is enough to show a habit.
+// protectedTasks looks at one page of tasks, which is enough to show whether the workers protect themselves.
 func (s *service) protectedTasks(ctx context.Context) (tasks, protected int, err error) {
 	client := account.Client(ctx, s.Account, ecs.NewFromConfig)
 	listed, err := client.ListTasks(ctx, &ecs.ListTasksInput{Cluster: &s.cluster.written, ServiceName: &s.service.name})

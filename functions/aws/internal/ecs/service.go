@@ -86,7 +86,7 @@ func parseRef(v field.Value, what string) ref {
 type service struct {
 	awskind.Home
 	cluster, service ref
-	// max is the policy's.
+	// max is the group's max in the policy file.
 	max int
 }
 
@@ -179,14 +179,14 @@ func (s *service) missing() error {
 
 func utilization(name string) func(*service, cloud.QueryOptions) *cloud.Query {
 	return func(s *service, options cloud.QueryOptions) *cloud.Query {
-		metric := cloudwatch.Published{Namespace: "AWS/ECS", Name: name, Step: time.Minute}
+		metric := cloudwatch.Percentage{Namespace: "AWS/ECS", Name: name, Step: time.Minute}
 		return metric.Average(s.Account, options, "ClusterName", s.cluster.name, "ServiceName", s.service.name)
 	}
 }
 
 // sizes needs no Container Insights, since each task adds one sample a minute to its service's CPU.
 func (s *service) sizes() cloud.SizeHistory {
-	return cloudwatch.Sizes(s.Account, []cloudwatch.Count{
+	return cloudwatch.Sizes(s.Account, []cloudwatch.SizeMetric{
 		{Namespace: "ECS/ContainerInsights", Name: "RunningTaskCount", Statistic: "Average"},
 		{Namespace: "AWS/ECS", Name: "CPUUtilization", Statistic: "SampleCount"},
 	}, "ClusterName", s.cluster.name, "ServiceName", s.service.name)

@@ -23,20 +23,20 @@ import (
 )
 
 const (
-	// maxBatch puts all of an account's members in one batch.
+	// maxBatch puts all of an account's resources in one batch.
 	maxBatch         = 1000
 	parallelClusters = 4
 	master           = "it holds the cluster's primary (master) node; only core and task nodes can be resized"
 )
 
-// A member is an instance group, or one market of an instance fleet.
-type member struct {
+// A resource is an instance group, or one market of an instance fleet.
+type resource struct {
 	awskind.Home
 	layout      *layout
 	cluster, id string
 	// market is empty for a group.
 	market market
-	// writer is a fleet's. It is shared with a group on the other market, whose target each resize writes back.
+	// writer is set for a fleet. Both markets share it, since a resize of one writes back the other's target.
 	writer *sync.Mutex
 }
 
@@ -44,8 +44,8 @@ type member struct {
 type layout struct {
 	noun string
 	// list returns the cluster's groups or fleets by id.
-	list   func(context.Context, *member) (map[string]nodeSet, error)
-	resize func(context.Context, *member, int32) error
+	list   func(context.Context, *resource) (map[string]nodeSet, error)
+	resize func(context.Context, *resource, int32) error
 }
 
 // A nodeSet is a group or a fleet as EMR lists it.
@@ -62,26 +62,26 @@ type clusterKeys struct {
 	account.Keys
 }
 
-func (k clusterKeys) open(pool *account.Pool, l *layout, id string) *member {
+func (k clusterKeys) open(pool *account.Pool, l *layout, id string) *resource {
 	home := awskind.Home{Account: pool.Parse(k.Keys, "", nil)}
-	return &member{Home: home, layout: l, cluster: account.ID(k.At("cluster"), "an EMR cluster", "j-2AXXXXXXGAPLF"), id: id}
+	return &resource{Home: home, layout: l, cluster: account.ID(k.At("cluster"), "an EMR cluster", "j-2AXXXXXXGAPLF"), id: id}
 }
 
-func (m *member) Identity() cloud.Identity {
-	name := m.cluster + "/" + m.id
-	if m.market != "" {
-		name += "/" + string(m.market)
+func (r *resource) Identity() cloud.Identity {
+	name := r.cluster + "/" + r.id
+	if r.market != "" {
+		name += "/" + string(r.market)
 	}
-	return m.Account.Identity("aws/emr-instance-"+m.layout.noun, name)
+	return r.Account.Identity("aws/emr-instance-"+r.layout.noun, name)
 }
 
-func (m *member) client(ctx context.Context) *emr.Client {
-	return account.Client(ctx, m.Account, emr.NewFromConfig)
+func (r *resource) client(ctx context.Context) *emr.Client {
+	return account.Client(ctx, r.Account, emr.NewFromConfig)
 }
 
 func onlyThrottles(o *emr.Options) { o.Retryer = account.OnlyThrottles(o.Retryer) }
 
-func (m *member) batch() cloud.Batch { return m.Account.Batch("emr", "", maxBatch) }
+func (r *resource) batch() cloud.Batch { return r.Account.Batch("emr", "", maxBatch) }
 
 func permissions(noun, list, modify string) cloud.Permissions {
 	const service = "elasticmapreduce:"
@@ -95,7 +95,7 @@ func permissions(noun, list, modify string) cloud.Permissions {
 
 // observeAll makes two calls for each cluster. EMR allows so few that a tick may
 // not reach them all, so they are taken in the order given: longest waiting first.
-func observeAll(ctx context.Context, all []cloud.Viewed[*member]) []cloud.Result[cloud.Observation] {
+func observeAll(ctx context.Context, all []cloud.Viewed[*resource]) []cloud.Result[cloud.Observation] {
 	results := make([]cloud.Result[cloud.Observation], len(all))
 	var clusters errgroup.Group
 	clusters.SetLimit(parallelClusters)
@@ -107,12 +107,12 @@ func observeAll(ctx context.Context, all []cloud.Viewed[*member]) []cloud.Result
 		seen[first.Resource.cluster] = true
 		clusters.Go(func() error {
 			listed, status, err := first.Resource.describeCluster(ctx)
-			for i, r := range all {
-				if r.Resource.cluster != first.Resource.cluster {
+			for i, v := range all {
+				if v.Resource.cluster != first.Resource.cluster {
 					continue
 				}
 				if results[i].Err = err; err == nil {
-					results[i].Value, results[i].Err = r.Resource.observation(listed, status)
+					results[i].Value, results[i].Err = v.Resource.observation(listed, status)
 				}
 			}
 			return nil
@@ -123,41 +123,41 @@ func observeAll(ctx context.Context, all []cloud.Viewed[*member]) []cloud.Result
 }
 
 // describeCluster lists the cluster's groups or fleets while it asks for the cluster's status.
-func (m *member) describeCluster(ctx context.Context) (listed map[string]nodeSet, s status, err error) {
+func (r *resource) describeCluster(ctx context.Context) (listed map[string]nodeSet, s status, err error) {
 	var listErr error
 	var listing sync.WaitGroup
-	listing.Go(func() { listed, listErr = m.layout.list(ctx, m) })
-	s, err = m.status(ctx)
+	listing.Go(func() { listed, listErr = r.layout.list(ctx, r) })
+	s, err = r.status(ctx)
 	listing.Wait()
 	return listed, s, cmp.Or(err, listErr)
 }
 
-func (m *member) find(listed map[string]nodeSet) (nodeSet, error) {
-	set, ok := listed[m.id]
+func (r *resource) find(listed map[string]nodeSet) (nodeSet, error) {
+	set, ok := listed[r.id]
 	if !ok {
-		return set, cloud.Refusef("instance %s %s does not exist in EMR cluster %s", m.layout.noun, m.id, m.cluster)
+		return set, cloud.Refusef("instance %s %s does not exist in EMR cluster %s", r.layout.noun, r.id, r.cluster)
 	}
 	return set, nil
 }
 
-func (m *member) observation(listed map[string]nodeSet, s status) (cloud.Observation, error) {
-	set, err := m.find(listed)
+func (r *resource) observation(listed map[string]nodeSet, s status) (cloud.Observation, error) {
+	set, err := r.find(listed)
 	if err != nil {
 		return cloud.Observation{}, err
 	}
-	size, ok := set.target[m.market]
+	size, ok := set.target[r.market]
 	if !ok {
-		return cloud.Observation{}, fmt.Errorf("EMR described instance %s %s without its size", m.layout.noun, m.id)
+		return cloud.Observation{}, fmt.Errorf("EMR described instance %s %s without its size", r.layout.noun, r.id)
 	}
 	o := cloud.Observation{
-		Key:  account.Key(s.arn, "cluster/"+m.Identity().Name),
-		Size: int(size), Running: int(set.running[m.market]), Busy: s.busy, Problem: set.problem,
+		Key:  account.Key(s.arn, "cluster/"+r.Identity().Name),
+		Size: int(size), Running: int(set.running[r.market]), Busy: s.busy, Problem: set.problem,
 	}
 	if set.master {
 		o.Blocked = master
 	}
 	// A fleet's last core node may be in its other market.
-	if set.core && (m.market == "" || set.target[spot]+set.target[onDemand] == size) {
+	if set.core && (r.market == "" || set.target[spot]+set.target[onDemand] == size) {
 		o.Lowest = &policy.Limit{Size: 1, Name: "EMR's minimum of core nodes"}
 	}
 	return o, nil
@@ -170,16 +170,16 @@ type status struct {
 }
 
 // status fails if the cluster can never be resized.
-func (m *member) status(ctx context.Context) (status, error) {
-	out, err := m.client(ctx).DescribeCluster(ctx, &emr.DescribeClusterInput{ClusterId: &m.cluster})
+func (r *resource) status(ctx context.Context) (status, error) {
+	out, err := r.client(ctx).DescribeCluster(ctx, &emr.DescribeClusterInput{ClusterId: &r.cluster})
 	if err != nil {
 		return status{}, account.Classify(err)
 	}
 	if out.Cluster == nil || out.Cluster.Status == nil {
-		return status{}, cloud.Refusef("EMR cluster %s does not exist; check the id, the region and the account", m.cluster)
+		return status{}, cloud.Refusef("EMR cluster %s does not exist; check the id, the region and the account", r.cluster)
 	}
-	if noun := strings.ToLower(strings.TrimPrefix(string(out.Cluster.InstanceCollectionType), "INSTANCE_")); noun != "" && noun != m.layout.noun {
-		return status{}, cloud.Refusef("EMR cluster %s has instance %ss; use kind aws/emr-instance-%s", m.cluster, noun, noun)
+	if noun := strings.ToLower(strings.TrimPrefix(string(out.Cluster.InstanceCollectionType), "INSTANCE_")); noun != "" && noun != r.layout.noun {
+		return status{}, cloud.Refusef("EMR cluster %s has instance %ss; use kind aws/emr-instance-%s", r.cluster, noun, noun)
 	}
 	switch state := out.Cluster.Status.State; state {
 	case types.ClusterStateRunning, types.ClusterStateWaiting:
@@ -187,15 +187,15 @@ func (m *member) status(ctx context.Context) (status, error) {
 	case types.ClusterStateStarting, types.ClusterStateBootstrapping:
 		return status{out.Cluster.ClusterArn, "the cluster is " + string(state)}, nil
 	default:
-		return status{}, cloud.Refusef("EMR cluster %s has ended (it is %s)", m.cluster, state)
+		return status{}, cloud.Refusef("EMR cluster %s has ended (it is %s)", r.cluster, state)
 	}
 }
 
-func (m *member) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, error) {
-	err := account.Classify(m.layout.resize(ctx, m, int32(order.Size)))
+func (r *resource) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, error) {
+	err := account.Classify(r.layout.resize(ctx, r, int32(order.Size)))
 	// A cluster that is still starting refuses a resize too, but only for a while.
 	if account.Code(err) == "ValidationException" {
-		if s, _ := m.status(ctx); s.busy != "" {
+		if s, _ := r.status(ctx); s.busy != "" {
 			return nil, cloud.Defer(err)
 		}
 	}
@@ -207,23 +207,23 @@ func unfinishedResize(why *string) string {
 }
 
 // metrics has only YARN's memory, since EMR publishes no CPU figure.
-var metrics = []cloud.Metric[*member]{{Name: "memory", Doc: "The share of YARN's memory in use in the whole cluster.", Query: (*member).memory}}
+var metrics = []cloud.Metric[*resource]{{Name: "memory", Doc: "The share of YARN's memory in use in the whole cluster.", Query: (*resource).memory}}
 
-func (m *member) memory(options cloud.QueryOptions) *cloud.Query {
-	free := cloudwatch.Published{Namespace: "AWS/ElasticMapReduce", Name: "YARNMemoryAvailablePercentage", Step: 5 * time.Minute, Free: true}
-	return free.Average(m.Account, options, "JobFlowId", m.cluster)
+func (r *resource) memory(options cloud.QueryOptions) *cloud.Query {
+	free := cloudwatch.Percentage{Namespace: "AWS/ElasticMapReduce", Name: "YARNMemoryAvailablePercentage", Step: 5 * time.Minute, Free: true}
+	return free.Average(r.Account, options, "JobFlowId", r.cluster)
 }
 
-func (m *member) Examine(ctx context.Context) []cloud.Finding {
+func (r *resource) Examine(ctx context.Context) []cloud.Finding {
 	var found []string
-	out, err := m.client(ctx).GetManagedScalingPolicy(ctx, &emr.GetManagedScalingPolicyInput{ClusterId: &m.cluster})
+	out, err := r.client(ctx).GetManagedScalingPolicy(ctx, &emr.GetManagedScalingPolicyInput{ClusterId: &r.cluster})
 	if err == nil && out.ManagedScalingPolicy != nil && out.ManagedScalingPolicy.ComputeLimits != nil {
 		found = append(found, "EMR managed scaling")
 	}
 	// Only a group can have a scaling policy of its own.
-	if m.market == "" {
-		listed, listErr := m.layout.list(ctx, m)
-		if err = cmp.Or(err, listErr); listed[m.id].autoscaled {
+	if r.market == "" {
+		listed, listErr := r.layout.list(ctx, r)
+		if err = cmp.Or(err, listErr); listed[r.id].autoscaled {
 			found = append(found, "the instance group's automatic scaling policy")
 		}
 	}

@@ -38,20 +38,20 @@ type fleetKeys struct {
 // FleetKind returns the aws/emr-instance-fleet kind, for one policy file.
 func FleetKind(pool *account.Pool) cloud.Kind {
 	writers := map[string]*sync.Mutex{}
-	return awskind.New(cloud.Declaration[fleetKeys, *member]{
+	return awskind.New(cloud.Declaration[fleetKeys, *resource]{
 		Name: fleetKind,
-		Open: func(k fleetKeys, _ policy.Group) *member {
+		Open: func(k fleetKeys, _ policy.Group) *resource {
 			if strings.HasPrefix(k.ID, "ig-") {
 				k.At("id").Faultf("is an instance group; use kind %s", groupKind)
 			}
 			if writers[k.ID] == nil {
 				writers[k.ID] = new(sync.Mutex)
 			}
-			m := k.open(pool, &layout{"fleet", listFleets, resizeFleet}, k.ID)
-			m.market, m.writer = k.Market, writers[k.ID]
-			return m
+			r := k.open(pool, &layout{"fleet", listFleets, resizeFleet}, k.ID)
+			r.market, r.writer = k.Market, writers[k.ID]
+			return r
 		},
-		Observe:     cloud.InBatches((*member).batch, observeAll),
+		Observe:     cloud.InBatches((*resource).batch, observeAll),
 		Metrics:     metrics,
 		Permissions: permissions("InstanceFleets", "ListInstanceFleets", "ModifyInstanceFleet"),
 		Terraform:   slices.Concat(targets("aws_emr_instance_fleet", "cluster_id", ""), targets("aws_emr_cluster", "id", "core_instance_fleet.0.")),
@@ -59,17 +59,17 @@ func FleetKind(pool *account.Pool) cloud.Kind {
 }
 
 // targets returns where a Terraform resource keeps each market's target, in the block with the given prefix.
-func targets(resource, cluster, block string) []cloud.Terraform {
+func targets(terraformType, cluster, block string) []cloud.Terraform {
 	keys := map[string]string{"region": "region", "cluster": cluster, "id": block + "id"}
 	return []cloud.Terraform{
-		{Type: resource, Size: block + "target_on_demand_capacity", Keys: keys, Fixed: map[string]string{"market": string(onDemand)}},
-		{Type: resource, Size: block + "target_spot_capacity", Keys: keys, Fixed: map[string]string{"market": string(spot)}},
+		{Type: terraformType, Size: block + "target_on_demand_capacity", Keys: keys, Fixed: map[string]string{"market": string(onDemand)}},
+		{Type: terraformType, Size: block + "target_spot_capacity", Keys: keys, Fixed: map[string]string{"market": string(spot)}},
 	}
 }
 
-func listFleets(ctx context.Context, m *member) (map[string]nodeSet, error) {
+func listFleets(ctx context.Context, r *resource) (map[string]nodeSet, error) {
 	listed := map[string]nodeSet{}
-	for pages := emr.NewListInstanceFleetsPaginator(m.client(ctx), &emr.ListInstanceFleetsInput{ClusterId: &m.cluster}); pages.HasMorePages(); {
+	for pages := emr.NewListInstanceFleetsPaginator(r.client(ctx), &emr.ListInstanceFleetsInput{ClusterId: &r.cluster}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, account.Classify(err)
@@ -91,25 +91,25 @@ func listFleets(ctx context.Context, m *member) (map[string]nodeSet, error) {
 
 // resizeFleet must send both targets, though the SDK marks them optional. The other
 // market's is read at the last moment, so as not to undo somebody's change to it.
-func resizeFleet(ctx context.Context, m *member, size int32) error {
-	m.writer.Lock()
-	defer m.writer.Unlock()
-	listed, err := listFleets(ctx, m)
+func resizeFleet(ctx context.Context, r *resource, size int32) error {
+	r.writer.Lock()
+	defer r.writer.Unlock()
+	listed, err := listFleets(ctx, r)
 	if err != nil {
 		return cloud.Unsent(err)
 	}
-	set, err := m.find(listed)
+	set, err := r.find(listed)
 	if err != nil {
 		return err
 	}
 	if set.master {
 		return cloud.Refuse(errors.New(master))
 	}
-	set.target[m.market] = size
-	_, err = m.client(ctx).ModifyInstanceFleet(ctx, &emr.ModifyInstanceFleetInput{
-		ClusterId: &m.cluster,
+	set.target[r.market] = size
+	_, err = r.client(ctx).ModifyInstanceFleet(ctx, &emr.ModifyInstanceFleetInput{
+		ClusterId: &r.cluster,
 		InstanceFleet: &types.InstanceFleetModifyConfig{
-			InstanceFleetId: &m.id, TargetSpotCapacity: new(set.target[spot]), TargetOnDemandCapacity: new(set.target[onDemand]),
+			InstanceFleetId: &r.id, TargetSpotCapacity: new(set.target[spot]), TargetOnDemandCapacity: new(set.target[onDemand]),
 		},
 	}, onlyThrottles)
 	return err

@@ -26,16 +26,16 @@ type groupKeys struct {
 
 // GroupKind returns the aws/emr-instance-group kind.
 func GroupKind(pool *account.Pool) cloud.Kind {
-	return awskind.New(cloud.Declaration[groupKeys, *member]{
+	return awskind.New(cloud.Declaration[groupKeys, *resource]{
 		Name: groupKind,
 		Unit: "instance",
-		Open: func(k groupKeys, _ policy.Group) *member {
+		Open: func(k groupKeys, _ policy.Group) *resource {
 			if strings.HasPrefix(k.ID, "if-") {
 				k.At("id").Faultf("is an instance fleet; use kind %s", fleetKind)
 			}
 			return k.open(pool, &layout{"group", listGroups, resizeGroup}, k.ID)
 		},
-		Observe:     cloud.InBatches((*member).batch, observeAll),
+		Observe:     cloud.InBatches((*resource).batch, observeAll),
 		Metrics:     metrics,
 		Permissions: permissions("InstanceGroups", "ListInstanceGroups", "ModifyInstanceGroups"),
 		Terraform: []cloud.Terraform{{
@@ -48,9 +48,9 @@ func GroupKind(pool *account.Pool) cloud.Kind {
 	})
 }
 
-func listGroups(ctx context.Context, m *member) (map[string]nodeSet, error) {
+func listGroups(ctx context.Context, r *resource) (map[string]nodeSet, error) {
 	listed := map[string]nodeSet{}
-	for pages := emr.NewListInstanceGroupsPaginator(m.client(ctx), &emr.ListInstanceGroupsInput{ClusterId: &m.cluster}); pages.HasMorePages(); {
+	for pages := emr.NewListInstanceGroupsPaginator(r.client(ctx), &emr.ListInstanceGroupsInput{ClusterId: &r.cluster}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, account.Classify(err)
@@ -75,11 +75,11 @@ func listGroups(ctx context.Context, m *member) (map[string]nodeSet, error) {
 }
 
 // resizeGroup names no instance to terminate, since EMR would kill it without waiting for its work.
-func resizeGroup(ctx context.Context, m *member, size int32) error {
+func resizeGroup(ctx context.Context, r *resource, size int32) error {
 	// The cluster's id is optional, but without it IAM cannot limit the call to one cluster.
-	_, err := m.client(ctx).ModifyInstanceGroups(ctx, &emr.ModifyInstanceGroupsInput{
-		ClusterId:      &m.cluster,
-		InstanceGroups: []types.InstanceGroupModifyConfig{{InstanceGroupId: &m.id, InstanceCount: &size}},
+	_, err := r.client(ctx).ModifyInstanceGroups(ctx, &emr.ModifyInstanceGroupsInput{
+		ClusterId:      &r.cluster,
+		InstanceGroups: []types.InstanceGroupModifyConfig{{InstanceGroupId: &r.id, InstanceCount: &size}},
 	}, onlyThrottles)
 	return err
 }

@@ -19,15 +19,15 @@ var ApplicationActions = []string{
 
 // Finding reports the rivals that were found, or the error that ended the search.
 func Finding(found []string, err error) cloud.Finding {
-	f := cloud.Finding{Check: "rival autoscaler", Detail: "none"}
+	f := cloud.Finding{Detail: "none"}
 	switch {
 	case len(found) > 0:
 		f.Detail = "the size is also set by " + strings.Join(found, ", ")
 		f.Fix = "remove or suspend it, or keep the group in mode: shadow until then"
 	case err != nil:
-		f.Detail = "could not look: " + account.Classify(err).Error()
-		f.Fix = "run the doctor with credentials that may make that call"
+		f = account.Unchecked(err)
 	}
+	f.Check = "rival autoscaler"
 	return f
 }
 

@@ -171,12 +171,12 @@ func (f *fleet) refusal(d description, size int) error {
 }
 
 func (f *fleet) cpu(options cloud.QueryOptions) *cloud.Query {
-	metric := cloudwatch.Published{Namespace: "AWS/EC2Spot", Name: "CPUUtilization", Step: time.Minute}
+	metric := cloudwatch.Percentage{Namespace: "AWS/EC2Spot", Name: "CPUUtilization", Step: time.Minute}
 	return metric.Average(f.Account, options, "FleetRequestId", f.id)
 }
 
 func (f *fleet) sizes() cloud.SizeHistory {
-	return cloudwatch.Sizes(f.Account, []cloudwatch.Count{{Namespace: "AWS/EC2Spot", Name: "FulfilledCapacity", Statistic: "Average"}}, "FleetRequestId", f.id)
+	return cloudwatch.Sizes(f.Account, []cloudwatch.SizeMetric{{Namespace: "AWS/EC2Spot", Name: "FulfilledCapacity", Statistic: "Average"}}, "FleetRequestId", f.id)
 }
 
 func (f *fleet) Examine(ctx context.Context) []cloud.Finding {

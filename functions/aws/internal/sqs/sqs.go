@@ -24,8 +24,8 @@ import (
 var (
 	hostRegion = regexp.MustCompile(`(?:^|\.)([a-z]+(?:-[a-z]+)+-\d+)\.(?:queue\.|vpce\.)?(?:amazonaws\.|api\.aws)`)
 	queuePath  = regexp.MustCompile(`/\d+/[\w.-]+$`)
-	sent       = cloudwatch.Counted{Namespace: "AWS/SQS", Name: "NumberOfMessagesSent", Dimension: "QueueName"}
-	deleted    = cloudwatch.Counted{Namespace: "AWS/SQS", Name: "NumberOfMessagesDeleted", Dimension: "QueueName", Settled: true}
+	sent       = cloudwatch.Counter{Namespace: "AWS/SQS", Name: "NumberOfMessagesSent", Dimension: "QueueName"}
+	deleted    = cloudwatch.Counter{Namespace: "AWS/SQS", Name: "NumberOfMessagesDeleted", Dimension: "QueueName", Settled: true}
 	// Delayed messages are left out, since no worker could take them yet.
 	counts = []types.QueueAttributeName{
 		types.QueueAttributeNameApproximateNumberOfMessages,

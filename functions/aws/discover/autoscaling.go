@@ -14,8 +14,8 @@ import (
 
 const groupNoun = "Auto Scaling group"
 
-// owners are the tags by which other controllers mark a group whose size they set.
-var owners = [][2]string{
+// owners are the other controllers, which mark a group whose size they set with a tag.
+var owners = []struct{ tag, reason string }{
 	{"AmazonECSManaged", "an ECS capacity provider sizes it by task placement, which Bellows cannot see"},
 	{"k8s.io/cluster-autoscaler/enabled", "Kubernetes' cluster autoscaler sizes it by pending pods, which Bellows cannot see"},
 }
@@ -62,8 +62,8 @@ func describeGroup(g types.AutoScalingGroup) candidate {
 		c.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
 	for _, owner := range owners {
-		if _, owned := c.tags[owner[0]]; owned {
-			c.unfit = owner[1]
+		if _, owned := c.tags[owner.tag]; owned {
+			c.unfit = owner.reason
 		}
 	}
 	if aws.ToString(g.Status) != "" {
@@ -76,7 +76,8 @@ func (s *finder) addPolicies(address, group string, all []types.ScalingPolicy) (
 	for _, p := range all {
 		if name := aws.ToString(p.PolicyName); aws.ToString(p.AutoScalingGroupName) == group {
 			add(s, "aws_autoscaling_policy", address+" policy "+name, name, p)
-			if added++; p.TargetTrackingConfiguration == nil {
+			added++
+			if p.TargetTrackingConfiguration == nil {
 				s.alarmed[aws.ToString(p.PolicyARN)] = true
 			}
 		}

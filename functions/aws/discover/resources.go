@@ -12,6 +12,7 @@ import (
 	ecstypes "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/bellows-autoscaler/bellows/functions/aws/internal/account"
+	"github.com/bellows-autoscaler/bellows/functions/aws/internal/spotfleet"
 	"github.com/bellows-autoscaler/bellows/internal/discovery"
 )
 
@@ -77,9 +78,9 @@ func describeService(cluster string, d ecstypes.Service) candidate {
 }
 
 func (s *finder) spotFleets(ctx context.Context) (map[string]candidate, bool) {
-	client, listed := account.Client(ctx, s.account, newEC2), map[string]candidate{}
+	client, listed := account.Client(ctx, s.account, spotfleet.NewClient), map[string]candidate{}
 	requests, complete := list(ctx, s, "Spot Fleets", "ec2:DescribeSpotFleetRequests", func(token *string) ([]ec2types.SpotFleetRequestConfig, *string, error) {
-		out, err := reply(client.describe(ctx, &ec2.DescribeSpotFleetRequestsInput{NextToken: token}))
+		out, err := reply(client.Describe(ctx, &ec2.DescribeSpotFleetRequestsInput{NextToken: token}))
 		return out.SpotFleetRequestConfigs, out.NextToken, err
 	})
 	for _, r := range requests {
@@ -98,13 +99,4 @@ func (s *finder) spotFleets(ctx context.Context) (map[string]candidate, bool) {
 		listed["spot-fleet-request/"+id] = c
 	}
 	return listed, complete
-}
-
-// An ec2API holds the one call in place of EC2's client, all of whose operations would be linked if it were kept in an interface.
-type ec2API struct {
-	describe func(context.Context, *ec2.DescribeSpotFleetRequestsInput, ...func(*ec2.Options)) (*ec2.DescribeSpotFleetRequestsOutput, error)
-}
-
-func newEC2(cfg aws.Config, options ...func(*ec2.Options)) *ec2API {
-	return &ec2API{ec2.NewFromConfig(cfg, options...).DescribeSpotFleetRequests}
 }

@@ -78,8 +78,8 @@ func (f *fleet) observe(ctx context.Context, _ cloud.View) (cloud.Observation, e
 }
 
 func (f *fleet) describe(ctx context.Context) (description, error) {
-	client := account.Client(ctx, f.Account, newAPI)
-	out, err := client.describe(ctx, &ec2.DescribeSpotFleetRequestsInput{SpotFleetRequestIds: []string{f.id}})
+	client := account.Client(ctx, f.Account, NewClient)
+	out, err := client.Describe(ctx, &ec2.DescribeSpotFleetRequestsInput{SpotFleetRequestIds: []string{f.id}})
 	if account.Code(err) == "InvalidSpotFleetRequestId.NotFound" || err == nil && len(out.SpotFleetRequestConfigs) == 0 {
 		return description{}, cloud.Refusef("Spot Fleet request %s does not exist; check the id, the region and the account", f.id)
 	}
@@ -123,7 +123,7 @@ func (f *fleet) describe(ctx context.Context) (description, error) {
 }
 
 func (f *fleet) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, error) {
-	client := account.Client(ctx, f.Account, newAPI)
+	client := account.Client(ctx, f.Account, NewClient)
 	d := f.last.Load()
 	if d == nil || f.refusal(*d, order.Size) != nil {
 		fresh, err := f.describe(ctx)
@@ -191,14 +191,15 @@ func (f *fleet) Examine(ctx context.Context) []cloud.Finding {
 	return findings
 }
 
-// An api holds the two calls in place of EC2's client. If the client itself were kept
+// A Client holds the two calls in place of EC2's client. If the client itself were kept
 // in an interface, a program that uses templates would link all of EC2's operations.
-type api struct {
-	describe func(context.Context, *ec2.DescribeSpotFleetRequestsInput, ...func(*ec2.Options)) (*ec2.DescribeSpotFleetRequestsOutput, error)
+type Client struct {
+	Describe func(context.Context, *ec2.DescribeSpotFleetRequestsInput, ...func(*ec2.Options)) (*ec2.DescribeSpotFleetRequestsOutput, error)
 	modify   func(context.Context, *ec2.ModifySpotFleetRequestInput, ...func(*ec2.Options)) (*ec2.ModifySpotFleetRequestOutput, error)
 }
 
-func newAPI(cfg aws.Config, options ...func(*ec2.Options)) *api {
+// NewClient takes the place of ec2.NewFromConfig.
+func NewClient(cfg aws.Config, options ...func(*ec2.Options)) *Client {
 	client := ec2.NewFromConfig(cfg, options...)
-	return &api{client.DescribeSpotFleetRequests, client.ModifySpotFleetRequest}
+	return &Client{client.DescribeSpotFleetRequests, client.ModifySpotFleetRequest}
 }

@@ -94,7 +94,8 @@ func (s *finder) instanceGroups(ctx context.Context, groups map[place]*compute.I
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(groups), func(a, b place) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.location, b.location)) }) {
 		g, labels := groups[at], map[string]string{}
-		if maps.Copy(labels, templates[g.InstanceTemplate]); g.AllInstancesConfig != nil && g.AllInstancesConfig.Properties != nil {
+		maps.Copy(labels, templates[g.InstanceTemplate])
+		if g.AllInstancesConfig != nil && g.AllInstancesConfig.Properties != nil {
 			maps.Copy(labels, g.AllInstancesConfig.Properties.Labels)
 		}
 		switch address := "instance group " + at.location + "/" + at.name; {
@@ -104,9 +105,12 @@ func (s *finder) instanceGroups(ctx context.Context, groups map[place]*compute.I
 		case strings.HasPrefix(at.name, "gke-") || strings.HasPrefix(at.name, "gk3-"):
 			s.Skipf(address, "by its name it belongs to a GKE node pool, which could not be listed")
 		default:
-			m, _ := mig.ParseURL(g.SelfLink)
+			scope := "zone"
+			if m, _ := mig.ParseURL(g.SelfLink); m.Regional {
+				scope = "region"
+			}
 			s.Unscaled = append(s.Unscaled, discovery.Unscaled{Address: address, Name: at.name, Size: int(g.TargetSize), Keys: map[string]string{
-				"kind": "gcp/instance-group", "project": s.Project, "name": at.name, map[bool]string{false: "zone", true: "region"}[m.Regional]: at.location,
+				"kind": "gcp/instance-group", "project": s.Project, "name": at.name, scope: at.location,
 			}})
 		}
 	}

@@ -85,14 +85,11 @@ func (s *finder) workerPools(ctx context.Context) {
 	}
 	var pools []*run.GoogleCloudRunV2WorkerPool
 	s.read(ctx, what, "run.workerpools.list", func() error {
-		options, err := s.clients.Options("/")
+		service, err := api.Run(s.clients)
 		if err != nil {
 			return err
 		}
-		service, err := run.NewService(ctx, options...)
-		if pools = nil; err != nil {
-			return err
-		}
+		pools = nil // A throttled listing starts again.
 		return service.Projects.Locations.WorkerPools.List("projects/"+s.Project+"/locations/"+s.Region).Pages(ctx, func(page *run.GoogleCloudRunV2ListWorkerPoolsResponse) error {
 			pools = append(pools, page.WorkerPools...)
 			return nil

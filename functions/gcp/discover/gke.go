@@ -44,7 +44,8 @@ func (s *finder) nodePools(ctx context.Context, groups map[place]*compute.Instan
 
 func (s *finder) addPool(cluster *container.Cluster, pool *container.NodePool, size int, counted bool) {
 	labels := map[string]string{}
-	if maps.Copy(labels, cluster.ResourceLabels); pool.Config != nil {
+	maps.Copy(labels, cluster.ResourceLabels)
+	if pool.Config != nil {
 		maps.Copy(labels, pool.Config.ResourceLabels)
 	}
 	switch address := "node pool " + cluster.Location + "/" + cluster.Name + "/" + pool.Name; {

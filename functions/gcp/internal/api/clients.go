@@ -20,6 +20,7 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/monitoring/v3"
 	"google.golang.org/api/option"
+	"google.golang.org/api/run/v2"
 	htransport "google.golang.org/api/transport/http"
 
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
@@ -34,8 +35,8 @@ type Clients struct {
 	client *http.Client
 }
 
-// HTTP returns the shared client. A failure to find credentials is not remembered.
-func (c *Clients) HTTP() (*http.Client, error) {
+// httpClient returns the shared client. A failure to find credentials is not remembered.
+func (c *Clients) httpClient() (*http.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.client != nil {
@@ -56,7 +57,7 @@ func (c *Clients) HTTP() (*http.Client, error) {
 
 // Call sends request, unless it is nil, as JSON, and reads the answer into reply. It fails as a generated client does.
 func (c *Clients) Call(ctx context.Context, method, url string, request, reply any) error {
-	client, err := c.HTTP()
+	client, err := c.httpClient()
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (c *Clients) Call(ctx context.Context, method, url string, request, reply a
 
 // Compute returns a client of Compute Engine.
 func Compute(c *Clients) (*compute.Service, error) {
-	options, err := c.Options("/compute/v1/")
+	options, err := c.options("/compute/v1/")
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func Compute(c *Clients) (*compute.Service, error) {
 
 // Container returns a client of GKE.
 func Container(c *Clients) (*container.Service, error) {
-	options, err := c.Options("/")
+	options, err := c.options("/")
 	if err != nil {
 		return nil, err
 	}
@@ -102,16 +103,25 @@ func Container(c *Clients) (*container.Service, error) {
 
 // Monitoring returns a client of Cloud Monitoring.
 func Monitoring(c *Clients) (*monitoring.Service, error) {
-	options, err := c.Options("/")
+	options, err := c.options("/")
 	if err != nil {
 		return nil, err
 	}
 	return monitoring.NewService(context.Background(), options...)
 }
 
-// Options returns those with which a generated client is opened. The base path is that of the API on its own host.
-func (c *Clients) Options(basePath string) ([]option.ClientOption, error) {
-	client, err := c.HTTP()
+// Run returns a client of Cloud Run.
+func Run(c *Clients) (*run.Service, error) {
+	options, err := c.options("/")
+	if err != nil {
+		return nil, err
+	}
+	return run.NewService(context.Background(), options...)
+}
+
+// options returns those with which a generated client is opened. The base path is that of the API on its own host.
+func (c *Clients) options(basePath string) ([]option.ClientOption, error) {
+	client, err := c.httpClient()
 	options := []option.ClientOption{option.WithHTTPClient(client)}
 	if c.Endpoint != "" {
 		options = append(options, option.WithEndpoint(strings.TrimSuffix(c.Endpoint, "/")+basePath))
@@ -137,7 +147,7 @@ func (c *Clients) ExaminePermission(ctx context.Context, project, permission str
 }
 
 func (c *Clients) granted(ctx context.Context, project, permission string) (bool, error) {
-	options, err := c.Options("/")
+	options, err := c.options("/")
 	if err != nil {
 		return false, err
 	}

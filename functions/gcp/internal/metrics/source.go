@@ -41,12 +41,14 @@ func Source(clients *api.Clients) cloud.Source {
 
 // projectOf returns the project that a query names, or else its resource's.
 func projectOf(k field.Place, named api.Project, resource *cloud.Resource) string {
-	if project, ok := cloud.HomeOf[api.Project](resource); ok && !k.Has("project") {
-		return string(project)
-	} else if resource != nil && !k.Has("project") {
+	if k.Has("project") || resource == nil {
+		return string(named)
+	}
+	project, ok := cloud.HomeOf[api.Project](resource)
+	if !ok {
 		k.At("project").Faultf("is required, since the resource is not in a Google Cloud project; add it")
 	}
-	return string(named)
+	return string(project)
 }
 
 func (k keys) check(options cloud.QueryOptions) {

@@ -67,25 +67,12 @@ func (p *pool) Identity() cloud.Identity {
 
 func (p *pool) Project() string { return p.project }
 
-// open is a function, and not a method, so that the linker keeps only the calls that are made.
-func open(clients *api.Clients) (*run.ProjectsLocationsWorkerPoolsService, error) {
-	options, err := clients.Options("/")
-	if err != nil {
-		return nil, err
-	}
-	s, err := run.NewService(context.Background(), options...)
-	if err != nil {
-		return nil, err
-	}
-	return s.Projects.Locations.WorkerPools, nil
-}
-
 func (p *pool) observe(ctx context.Context, _ cloud.View) (cloud.Observation, error) {
-	pools, err := open(p.clients)
+	s, err := api.Run(p.clients)
 	if err != nil {
 		return cloud.Observation{}, err
 	}
-	found, err := pools.Get(p.path()).Context(ctx).Do()
+	found, err := s.Projects.Locations.WorkerPools.Get(p.path()).Context(ctx).Do()
 	if err != nil {
 		return cloud.Observation{}, api.Explain("read worker pool "+p.name, err)
 	}
@@ -108,12 +95,12 @@ func (p *pool) Resize(ctx context.Context, order cloud.Order) (cloud.Memory, err
 
 // setCount does not follow the operation, since a failure shows in the pool's own condition.
 func (p *pool) setCount(ctx context.Context, count int, validateOnly bool) error {
-	pools, err := open(p.clients)
+	s, err := api.Run(p.clients)
 	if err != nil {
 		return err
 	}
 	scaling := &run.GoogleCloudRunV2WorkerPoolScaling{ManualInstanceCount: int64(count), ForceSendFields: []string{"ManualInstanceCount"}}
-	call := pools.Patch(p.path(), &run.GoogleCloudRunV2WorkerPool{Scaling: scaling}).UpdateMask(countMask).ValidateOnly(validateOnly)
+	call := s.Projects.Locations.WorkerPools.Patch(p.path(), &run.GoogleCloudRunV2WorkerPool{Scaling: scaling}).UpdateMask(countMask).ValidateOnly(validateOnly)
 	if _, err := call.Context(ctx).Do(); err != nil {
 		return api.Explain("resize worker pool "+p.name, err)
 	}

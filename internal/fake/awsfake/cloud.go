@@ -57,10 +57,11 @@ type Call struct {
 	Operation string
 	// Region and AccessKey are those of its signature. An assumed role's key is ASSUMED.
 	Region, AccessKey string
-	// Account is an assumed role's, and otherwise 111122223333.
-	Account string
 	// Input is its parameters, as JSON or as a form.
 	Input string
+
+	// account is an assumed role's, and otherwise 111122223333.
+	account string
 }
 
 // A Fault is an error's reply.
@@ -161,12 +162,12 @@ var operations = map[string]operation{
 	"GetAlarmMuteRule":          fromJSON(getMuteRule),
 	"GetMetricData":             fromJSON(getMetricData),
 	"GetQueueAttributes":        fromJSON(getQueueAttributes),
-	"GetItem":                   fromJSON(getItem),
-	"PutItem":                   fromJSON(putItem),
+	"GetItem":                   onTable(getItem),
+	"PutItem":                   onTable(putItem),
 	"TransactWriteItems":        fromJSON(transactWriteItems),
-	"Query":                     fromJSON(query),
-	"Scan":                      fromJSON(scan),
-	"DeleteItem":                fromJSON(deleteItem),
+	"Query":                     onTable(query),
+	"Scan":                      onTable(scan),
+	"DeleteItem":                onTable(deleteItem),
 	"BatchWriteItem":            fromJSON(batchWriteItem),
 }
 
@@ -180,7 +181,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call := Call{AccessKey: signed[1], Region: signed[2], Input: string(body)}
-	call.Account = cmp.Or(r.Header.Get("X-Amz-Security-Token"), "111122223333")
+	call.account = cmp.Or(r.Header.Get("X-Amz-Security-Token"), "111122223333")
 	var write func(http.ResponseWriter, string, object, *Fault)
 	if _, target, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
 		call.Operation, write = target, writeJSON
@@ -240,7 +241,7 @@ func members(form url.Values, prefix string) []string {
 // arn names a resource in the region and account of the call being answered.
 func (s *State) arn(service, resource string) string {
 	call := s.Calls[len(s.Calls)-1]
-	return arn.ARN{Partition: "aws", Service: service, Region: call.Region, AccountID: call.Account, Resource: resource}.String()
+	return arn.ARN{Partition: "aws", Service: service, Region: call.Region, AccountID: call.account, Resource: resource}.String()
 }
 
 // assumeRole makes the role's account the session token, which later calls bring back.

@@ -55,11 +55,21 @@ func (s *State) table(name string) (*Table, *Fault) {
 	return nil, fault("ResourceNotFoundException", "Requested resource not found")
 }
 
+// onTable gives f the table that the call names.
+func onTable(f func(*State, *Table, tableInput) (object, *Fault)) operation {
+	return fromJSON(func(s *State, in tableInput) (object, *Fault) {
+		t, missing := s.table(in.TableName)
+		if missing != nil {
+			return nil, missing
+		}
+		return f(s, t, in)
+	})
+}
+
 // getItem answers a read that is not consistent as late as DynamoDB may: with nothing.
-func getItem(s *State, in tableInput) (object, *Fault) {
-	t, f := s.table(in.TableName)
-	if f != nil || !in.ConsistentRead {
-		return object{}, f
+func getItem(_ *State, t *Table, in tableInput) (object, *Fault) {
+	if !in.ConsistentRead {
+		return object{}, nil
 	}
 	return object{"Item": t.get(in.Key)}, nil
 }
@@ -74,11 +84,7 @@ func (in tableInput) holds(old Item) bool {
 	})
 }
 
-func putItem(s *State, in tableInput) (object, *Fault) {
-	t, f := s.table(in.TableName)
-	if f != nil {
-		return nil, f
-	}
+func putItem(_ *State, t *Table, in tableInput) (object, *Fault) {
 	if !in.holds(t.get(in.Item)) {
 		return nil, fault("ConditionalCheckFailedException", "The conditional request failed")
 	}
@@ -86,11 +92,7 @@ func putItem(s *State, in tableInput) (object, *Fault) {
 	return object{}, nil
 }
 
-func deleteItem(s *State, in tableInput) (object, *Fault) {
-	t, f := s.table(in.TableName)
-	if f != nil {
-		return nil, f
-	}
+func deleteItem(_ *State, t *Table, in tableInput) (object, *Fault) {
 	if !in.holds(t.get(in.Key)) {
 		return nil, fault("ConditionalCheckFailedException", "The conditional request failed")
 	}
@@ -99,11 +101,7 @@ func deleteItem(s *State, in tableInput) (object, *Fault) {
 }
 
 // scan returns keys only. As in DynamoDB, the key to start after need not be an item's.
-func scan(s *State, in tableInput) (object, *Fault) {
-	t, f := s.table(in.TableName)
-	if f != nil {
-		return nil, f
-	}
+func scan(s *State, t *Table, in tableInput) (object, *Fault) {
 	items, after := []Item{}, in.ExclusiveStartKey
 	for _, pk := range slices.Sorted(maps.Keys(t.partitions)) {
 		if int(crc32.ChecksumIEEE([]byte(pk)))%max(in.TotalSegments, 1) != in.Segment {
@@ -151,11 +149,7 @@ func transactWriteItems(s *State, in tableInput) (object, *Fault) {
 }
 
 // query knows "pk = :a AND sk BETWEEN :b AND :c".
-func query(s *State, in tableInput) (object, *Fault) {
-	t, f := s.table(in.TableName)
-	if f != nil {
-		return nil, f
-	}
+func query(s *State, t *Table, in tableInput) (object, *Fault) {
 	words, values := strings.Fields(in.KeyConditionExpression), in.ExpressionAttributeValues
 	if len(words) != 9 || values.text(words[6]) > values.text(words[8]) {
 		return nil, fault("ValidationException", "Invalid KeyConditionExpression")

@@ -127,13 +127,16 @@ func (c *Cloud) finish(op *operation) {
 	}
 }
 
-func (c *Cloud) operation(r *http.Request) (*operation, *refusal) {
-	for _, op := range c.operations {
-		if op.name == r.PathValue("name") && op.location == r.PathValue("location") {
-			return op, nil
+// getOperation returns the method that reads an operation, in the form that describe gives it.
+func (c *Cloud) getOperation(describe func(*operation) json.Marshaler) method {
+	return func(r *http.Request) (json.Marshaler, *refusal) {
+		for _, op := range c.operations {
+			if op.name == r.PathValue("name") && op.location == r.PathValue("location") {
+				return describe(op), nil
+			}
 		}
+		return nil, notFound(r)
 	}
-	return nil, notFound(r)
 }
 
 // A refusal is Google's error reply.

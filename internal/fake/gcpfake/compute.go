@@ -63,8 +63,9 @@ func (c *Cloud) routeCompute() {
 		c.handle("POST "+manager+"/listManagedInstances", "compute.instanceGroupManagers.list", c.onGroup(scope, "", c.listVMs))
 		c.handle("POST "+manager+"/resize", "compute.instanceGroupManagers.update", c.onGroup(scope, "", c.resize))
 		c.handle("GET "+base+"/autoscalers/{name}", "compute.autoscalers.get", c.onGroup(scope, "-autoscaler", getAutoscaler))
-		c.handle("GET "+base+"/operations/{name}", operations, c.getComputeOperation)
-		c.handle("POST "+base+"/operations/{name}/wait", operations, c.getComputeOperation)
+		c.handle("GET "+base+"/operations/{name}", operations, c.getOperation(computeOperation))
+		// Compute's wait may return before the operation is done.
+		c.handle("POST "+base+"/operations/{name}/wait", operations, c.getOperation(computeOperation))
 	}
 	c.handle("GET "+project+"/aggregated/backendServices", "compute.backendServices.list", c.listBackendServices)
 }
@@ -177,16 +178,7 @@ func (c *Cloud) resize(r *http.Request, g *Group) (json.Marshaler, *refusal) {
 	return computeOperation(c.start(&operation{location: g.Location, requestID: requestID, apply: func() { g.Size = size }})), nil
 }
 
-// getComputeOperation serves wait too, which may return before the operation is done.
-func (c *Cloud) getComputeOperation(r *http.Request) (json.Marshaler, *refusal) {
-	op, refused := c.operation(r)
-	if refused != nil {
-		return nil, refused
-	}
-	return computeOperation(op), nil
-}
-
-func computeOperation(op *operation) compute.Operation {
+func computeOperation(op *operation) json.Marshaler {
 	reply := compute.Operation{Name: op.name, Status: "RUNNING", ClientOperationId: op.requestID}
 	if op.done {
 		reply.Status = "DONE"

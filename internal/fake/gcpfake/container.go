@@ -44,13 +44,7 @@ func (c *Cloud) routeContainer() {
 	const base = "/v1/projects/{project}/locations/{location}"
 	c.handle("GET "+base+"/clusters/{cluster}", "container.clusters.get", c.getCluster)
 	c.handle("POST "+base+"/clusters/{cluster}/nodePools/{call}", "container.clusters.update", c.changePool)
-	c.handle("GET "+base+"/operations/{name}", "container.operations.get", func(r *http.Request) (json.Marshaler, *refusal) {
-		op, refused := c.operation(r)
-		if refused != nil {
-			return nil, refused
-		}
-		return containerOperation(op), nil
-	})
+	c.handle("GET "+base+"/operations/{name}", "container.operations.get", c.getOperation(containerOperation))
 }
 
 func (p *Pool) in(r *http.Request) bool {
@@ -141,7 +135,7 @@ func setAutoscaling(r *http.Request, p *Pool) (func(), *refusal) {
 	return func() { p.Autoscaling = *request.Autoscaling }, nil
 }
 
-func containerOperation(op *operation) container.Operation {
+func containerOperation(op *operation) json.Marshaler {
 	const resourceExhausted = 8
 	reply := container.Operation{Name: op.name, Status: "RUNNING", Location: op.location}
 	if op.done {

@@ -35,7 +35,6 @@ type Services struct {
 type State struct {
 	// Down, if set, is the status of every answer.
 	Down     int
-	Requests int
 	Messages []string
 	// Actions are PagerDuty's, in order. Incidents are the open ones, by their dedup_key.
 	Actions   []string
@@ -57,7 +56,7 @@ func (s *Services) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch s.state.Requests++; {
+	switch {
 	case s.state.Down != 0:
 		w.WriteHeader(s.state.Down)
 	case r.Method != http.MethodPost || media != "application/json" || !utf8.Valid(body):

@@ -3,12 +3,10 @@
 package backtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -46,6 +44,20 @@ type Setup struct {
 type Policy struct {
 	File  string
 	Group *config.Group
+}
+
+// nameAmong returns the file's base name, or its path if another of the policies has that name too.
+func (p Policy) nameAmong(all []Policy) string {
+	name, uses := filepath.Base(p.File), 0
+	for _, other := range all {
+		if filepath.Base(other.File) == name {
+			uses++
+		}
+	}
+	if uses > 1 {
+		return p.File
+	}
+	return name
 }
 
 // Prepare reads the load, and checks it against the group.
@@ -131,18 +143,15 @@ func (b *Setup) Simulate(ctx context.Context, first Policy, others ...Policy) ([
 	if err != nil {
 		return nil, err
 	}
-	results := []report.Policy{b.result(filepath.Base(first.File), first.File, s.Run())}
+	all := append([]Policy{first}, others...)
+	results := []report.Policy{b.result(first.nameAmong(all), first.File, s.Run())}
 	results[0].Summary.Exceeded = b.Limits.Exceeded(results[0].Run.Score())
 	for _, p := range others {
 		other, err := b.prepareBeside(ctx, s, p)
 		if err != nil {
 			return nil, err
 		}
-		name := filepath.Base(p.File)
-		if name == filepath.Base(first.File) {
-			results[0].Name, name = view.Plain(first.File), p.File
-		}
-		results = append(results, b.result(name, p.File, other.Run()))
+		results = append(results, b.result(p.nameAmong(all), p.File, other.Run()))
 	}
 	if s.Recording != nil {
 		actual := b.result("actual", "", s.Actual())
@@ -174,59 +183,14 @@ func (b *Setup) prepareBeside(ctx context.Context, s *simulate.Simulation, p Pol
 	return other, nil
 }
 
-// A Tuning is the outcome of tune, where S is the summary of one run. Its JSON form is that of --format json.
-type Tuning[S any] struct {
-	Rule     string            `json:"rule"`
-	Settings map[string]string `json:"settings"`
-	Searched comparison[S]     `json:"searched"`
-	Checked  comparison[S]     `json:"checked"`
-	Warnings []string          `json:"warnings,omitempty"`
-	YAML     string            `json:"yaml"`
-
-	// Heading is a YAML comment that says what was changed.
-	Heading string `json:"-"`
-}
-
-type comparison[S any] struct {
-	Present S `json:"present"`
-	Tuned   S `json:"tuned"`
-	print   func(io.Writer) error
-}
-
 // Tuning scores a search's result, and writes its settings into a copy of the policy file.
-func (b *Setup) Tuning(result tune.Result, p Policy) (t Tuning[simulate.Summary], _ error) {
-	file, err := os.ReadFile(p.File)
-	if err != nil {
-		return t, err
-	}
-	yaml, err := result.YAML(file, p.Group.Policy.Name)
-	if err != nil {
-		return t, err
-	}
-	compare := func(c tune.Comparison) comparison[simulate.Summary] {
+func (b *Setup) Tuning(result tune.Result[simulate.Run], p Policy) (Tuning[simulate.Summary], error) {
+	t, err := newTuning(result, p.File, func(c tune.Comparison[simulate.Run]) comparison[simulate.Summary] {
 		present, tuned := b.result("present", p.File, c.Present), b.result("tuned", p.File, c.Tuned)
 		return comparison[simulate.Summary]{present.Summary, tuned.Summary, func(w io.Writer) error {
 			return report.Text(w, []report.Policy{present, tuned})
 		}}
-	}
-	t = Tuning[simulate.Summary]{
-		Rule: result.Rule, Settings: map[string]string{}, Warnings: result.Warnings, YAML: string(yaml),
-		Searched: compare(result.Searched), Checked: compare(result.Checked),
-		Heading: view.Plain(fmt.Sprintf("# Rule %s of group %s, the cheapest of %d tried: %s", result.Rule, p.Group.Policy.Name, result.Runs, result.Settings)),
-	}
-	for _, s := range result.Settings {
-		if s.Value != "" {
-			t.Settings[s.Key] = s.Value
-		}
-	}
+	})
 	t.Checked.Tuned.Exceeded = result.Exceeded
-	return t, nil
-}
-
-// PrintFigures writes the present and the tuned figures side by side, for each part of the trace.
-func (t Tuning[S]) PrintFigures(w io.Writer) error {
-	fmt.Fprint(w, "\nSearched on ")
-	err := t.Searched.print(w)
-	fmt.Fprint(w, "\nChecked on ")
-	return cmp.Or(err, t.Checked.print(w))
+	return t, err
 }

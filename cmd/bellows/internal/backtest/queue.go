@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -93,10 +92,8 @@ func (s *Source) readArrivals(ctx context.Context, g *config.Group, name string)
 		return trace.Trace{}, flagErrorf("rule %s has no history of arrivals; export the jobs sent each minute, and give them with --trace FILE", rule.Name)
 	}
 	s.name = "the arrivals of rule " + rule.Name
-	ctx, cancel := context.WithTimeout(ctx, rangeTimeout)
-	defer cancel()
 	var tr trace.Trace
-	readings, err := query.Arrivals.Range(ctx, s.from.Add(query.Arrivals.Period()), s.to)
+	readings, err := s.readRange(ctx, query.Arrivals)
 	if err == nil {
 		tr, err = trace.FromReadings(readings)
 	}
@@ -122,11 +119,7 @@ func (q *QueueSetup) Simulate(ctx context.Context, policies []Policy) (results [
 		if err != nil {
 			return nil, err
 		}
-		name := filepath.Base(p.File)
-		if len(policies) > 1 && filepath.Base(policies[0].File) == filepath.Base(policies[1].File) {
-			name = p.File
-		}
-		results = append(results, q.result(name, p.File, run))
+		results = append(results, q.result(p.nameAmong(policies), p.File, run))
 	}
 	results[0].Summary.Exceeded = q.limits().Exceeded(results[0].Summary)
 	return results, nil
@@ -142,29 +135,16 @@ func (q *QueueSetup) Tune(ctx context.Context, p Policy, holdout float64, progre
 	if err != nil {
 		return t, err
 	}
-	best, err := s.Tune(ctx, q.limits(), holdout, progress)
+	result, err := tune.SearchQueue(ctx, s, q.limits(), holdout, progress)
 	if err != nil {
 		return t, err
 	}
-	file, err := os.ReadFile(p.File)
-	if err != nil {
-		return t, err
-	}
-	rule := s.Group.Rules[0].Name
-	yaml, err := tune.Result{Rule: rule, Settings: best.Settings}.YAML(file, s.Group.Name)
-	compare := func(runs [2]queue.Run) comparison[queue.Summary] {
-		present, tuned := q.result("present", p.File, runs[0]), q.result("tuned", p.File, runs[1])
+	t, err = newTuning(result, p.File, func(c tune.Comparison[queue.Run]) comparison[queue.Summary] {
+		present, tuned := q.result("present", p.File, c.Present), q.result("tuned", p.File, c.Tuned)
 		return comparison[queue.Summary]{present.Summary, tuned.Summary, func(w io.Writer) error {
 			return report.QueueText(w, []report.QueuePolicy{present, tuned})
 		}}
-	}
-	t = Tuning[queue.Summary]{
-		Rule: rule, Settings: map[string]string{}, YAML: string(yaml), Searched: compare(best.Searched), Checked: compare(best.Checked),
-		Heading: view.Plain(fmt.Sprintf("# Rule %s of group %s, the cheapest of %d tried: %s", rule, s.Group.Name, best.Runs, best.Settings)),
-	}
-	for _, setting := range best.Settings {
-		t.Settings[setting.Key] = setting.Value
-	}
-	t.Checked.Tuned.Exceeded = best.Exceeded
+	})
+	t.Checked.Tuned.Exceeded = result.Exceeded
 	return t, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/trace"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/internal/field"
+	"github.com/bellows-autoscaler/bellows/shared/cloud"
 	"github.com/bellows-autoscaler/bellows/shared/config"
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
@@ -122,9 +123,7 @@ func (s *Source) readMetric(ctx context.Context, g *config.Group, model simulate
 		return trace.Trace{}, fmt.Errorf("the source of rule %s keeps no history; export the load from one that does, and give it with --trace FILE", rule.Name)
 	}
 	s.name = "the metric of rule " + rule.Name
-	ctx, cancel := context.WithTimeout(ctx, rangeTimeout)
-	defer cancel()
-	readings, err := query.Range(ctx, s.from.Add(query.Period()), s.to)
+	readings, err := s.readRange(ctx, query)
 	if err != nil {
 		return trace.Trace{}, fmt.Errorf("reading %s: %w", s.name, err)
 	}
@@ -134,4 +133,11 @@ func (s *Source) readMetric(ctx context.Context, g *config.Group, model simulate
 			s.from.UTC().Format(time.RFC3339), s.to.UTC().Format(time.RFC3339), err)
 	}
 	return tr, nil
+}
+
+// readRange returns the readings whose periods lie between the resolved times.
+func (s *Source) readRange(ctx context.Context, q *cloud.Query) ([]policy.Reading, error) {
+	ctx, cancel := context.WithTimeout(ctx, rangeTimeout)
+	defer cancel()
+	return q.Range(ctx, s.from.Add(q.Period()), s.to)
 }

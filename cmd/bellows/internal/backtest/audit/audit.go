@@ -7,11 +7,9 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/parallel"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/simulate"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/tune"
 	"github.com/bellows-autoscaler/bellows/shared/config"
@@ -87,28 +85,15 @@ type Saving struct {
 
 // Run audits the groups on every core. It fails only if it is interrupted: a group that cannot be read says so itself.
 func Run(ctx context.Context, groups []*config.Group, r Request) (Report, error) {
-	report := Report{From: r.From, To: r.To, Groups: make([]Group, len(groups))}
 	a := auditor{r, make(chan struct{}, parallelReads)}
-	var work errgroup.Group
-	var mu sync.Mutex
-	done := 0
 	// Only the groups under way hold their history, so the memory does not grow with the fleet.
-	work.SetLimit(runtime.GOMAXPROCS(0) + parallelReads)
-	for i, g := range groups {
-		work.Go(func() error {
-			if report.Groups[i] = a.audit(ctx, g); ctx.Err() != nil {
-				return ctx.Err()
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			r.Progress(done, len(groups))
-			return nil
-		})
-	}
-	if err := work.Wait(); err != nil {
+	audited, err := parallel.Map(groups, runtime.GOMAXPROCS(0)+parallelReads, r.Progress, func(g *config.Group) (Group, error) {
+		return a.audit(ctx, g), ctx.Err()
+	})
+	if err != nil {
 		return Report{}, err
 	}
+	report := Report{From: r.From, To: r.To, Groups: audited}
 	slices.SortStableFunc(report.Groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(b.Saving.Amount(), a.Saving.Amount()), slices.Index(verdicts, a.Verdict)-slices.Index(verdicts, b.Verdict))
 	})

@@ -164,6 +164,13 @@ func (s *Simulation) Beside(g policy.Group) (*Simulation, error) {
 	return &other, other.use(g, rule)
 }
 
+// With returns the simulation with rule in place of its own.
+func (s *Simulation) With(rule policy.Rule) *Simulation {
+	other := *s
+	other.Group.Rules = []policy.Rule{rule}
+	return &other
+}
+
 // Time returns the start of minute t.
 func (s *Simulation) Time(t int) time.Time { return s.Start.Add(time.Duration(t) * time.Minute) }
 

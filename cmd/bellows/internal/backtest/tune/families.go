@@ -1,10 +1,9 @@
 package tune
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,11 +12,11 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
 
-// A Setting is a key of a rule, and its value as the policy file writes it. An empty value removes the key.
-type Setting struct{ Key, Value string }
+// A setting is a key of a rule, and its value as the policy file writes it. An empty value removes the key.
+type setting struct{ Key, Value string }
 
 // Settings are those of one rule.
-type Settings []Setting
+type Settings []setting
 
 // String writes them as a YAML map on one line.
 func (all Settings) String() string {
@@ -76,21 +75,6 @@ var (
 	cooldowns = []int{60, 30, 20, 15, 10, 7, 5, 3, 2, 1}
 )
 
-// bisect tries members of f in search of the last that fits.
-func (f family) bisect(ctx context.Context, fits func(candidate) bool) error {
-	for low, high := 0, len(f); low < high; {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if middle := (low + high) / 2; fits(f[middle]) {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return nil
-}
-
 func familiesOf(s *simulate.Simulation, rule policy.Rule) ([]family, error) {
 	switch {
 	case rule.Alarm != nil:
@@ -125,56 +109,47 @@ func readsLoad(s *simulate.Simulation, rule policy.Rule) bool {
 	return s.Recording == nil || rule.Metric.Percent || rule.Metric.PerUnit > 0 && !s.Rebuilt()
 }
 
-func plainFamily(s *simulate.Simulation, rule policy.Rule, tolerance float64, window int) family {
-	if !readsLoad(s, rule) {
-		return scaledFamily(rule, tolerance, window)
-	}
-	// A target above the ceiling would aim at overload.
-	return slices.DeleteFunc(metricFamily(rule, s.Capacity, tolerance, window), func(c candidate) bool { return c.rule.Metric.Target > fullAt(s) })
-}
-
-// scaledFamily steps from half of the rule's own value to four times it.
-func scaledFamily(rule policy.Rule, tolerance float64, window int) family {
-	var f family
-	for step := -14.0; step <= 28; step++ {
-		m := *rule.Metric
+// plainFamily steps through the rule's target or its per_unit, with one tolerance and one window.
+func plainFamily(s *simulate.Simulation, rule policy.Rule, tolerance float64, window int) (f family) {
+	for _, value := range plainValues(s, rule, tolerance) {
+		m, key := *rule.Metric, "target"
 		m.Tolerance, m.Window = tolerance, time.Duration(window)*time.Minute
-		key, value := "target", &m.Target
 		if m.PerUnit > 0 {
-			key, value = "per_unit", &m.PerUnit
-		}
-		*value = round(*value*math.Pow(1.05, step), 2)
-		c := candidate{rule, []Setting{{key, decimal(*value)}, {"tolerance", decimal(tolerance)}, {"window", duration(window)}}}
-		c.rule.Metric = &m
-		f = append(f, c)
-	}
-	return f
-}
-
-// metricFamily steps through the utilisation at which the rule aims, in percent.
-func metricFamily(rule policy.Rule, capacity, tolerance float64, window int) family {
-	var f family
-	for percent := 2.0; percent <= 120; percent++ {
-		m, key, value := *rule.Metric, "target", percent
-		m.Tolerance, m.Window = tolerance, time.Duration(window)*time.Minute
-		switch {
-		case m.PerUnit > 0:
-			key, value = "per_unit", round(capacity*percent/100, 3)
-			m.PerUnit = value
-		case percent > maxTarget || percent*(1+tolerance) > 99.5:
-			// Utilisation stops at 100, so such a rule could hardly grow.
-			return f
-		case m.Target <= 1:
-			value = percent / 100
-			fallthrough
-		default:
+			key, m.PerUnit = "per_unit", value
+		} else {
 			m.Target = value
 		}
-		c := candidate{rule, []Setting{{key, decimal(value)}, {"tolerance", decimal(tolerance)}, {"window", duration(window)}}}
+		c := candidate{rule, Settings{{key, decimal(value)}, {"tolerance", decimal(tolerance)}, {"window", duration(window)}}}
 		c.rule.Metric = &m
 		f = append(f, c)
 	}
 	return f
+}
+
+// plainValues steps through the utilisation at which the rule aims or, if its metric
+// is not in the load's terms, from half of the rule's own value to four times it.
+func plainValues(s *simulate.Simulation, rule policy.Rule, tolerance float64) (values []float64) {
+	m := rule.Metric
+	if !readsLoad(s, rule) {
+		for step := -14.0; step <= 28; step++ {
+			values = append(values, round(cmp.Or(m.PerUnit, m.Target)*math.Pow(1.05, step), 2))
+		}
+		return values
+	}
+	for percent := 2.0; percent <= 120; percent++ {
+		switch {
+		case m.PerUnit > 0:
+			values = append(values, round(s.Capacity*percent/100, 3))
+		case percent > maxTarget || percent*(1+tolerance) > 99.5:
+			// Utilisation stops at 100, so such a rule could hardly grow.
+		case m.Target <= 1:
+			values = append(values, percent/100)
+		case percent <= fullAt(s):
+			// A target above the ceiling would aim at overload.
+			values = append(values, percent)
+		}
+	}
+	return values
 }
 
 // budgetFamily steps through budgets from 0.001% to 25%, twenty to a decade.
@@ -195,10 +170,10 @@ func withBudget(rule policy.Rule, target, budget float64) candidate {
 		}
 		m.Target, c.settings = target, Settings{{"target", decimal(target)}}
 	}
-	c.settings = append(c.settings, Setting{"overload_budget", decimal(budget) + "%"})
+	c.settings = append(c.settings, setting{"overload_budget", decimal(budget) + "%"})
 	if m.OverloadBudget == 0 {
 		// A budget damps itself.
-		m.Tolerance, m.Window, c.settings = 0, 0, append(c.settings, Setting{Key: "tolerance"}, Setting{Key: "window"})
+		m.Tolerance, m.Window, c.settings = 0, 0, append(c.settings, setting{Key: "tolerance"}, setting{Key: "window"})
 	}
 	m.OverloadBudget, c.rule.Metric = budget/100, &m
 	return c
@@ -223,10 +198,10 @@ func alarmFamilies(rule policy.Rule) ([]family, error) {
 			a, c := *rule.Alarm, candidate{rule: rule}
 			if stepped {
 				step.Amount = math.Copysign(amount, step.Amount)
-				a.Steps, c.settings = []policy.Step{step}, []Setting{{string(step.Change), decimal(step.Amount)}}
+				a.Steps, c.settings = []policy.Step{step}, Settings{{string(step.Change), decimal(step.Amount)}}
 			}
 			a.Cooldown = time.Duration(cooldown) * time.Minute
-			c.rule.Alarm, c.settings = &a, append(c.settings, Setting{"cooldown", duration(cooldown)})
+			c.rule.Alarm, c.settings = &a, append(c.settings, setting{"cooldown", duration(cooldown)})
 			families = append(families, family{c})
 		}
 	}

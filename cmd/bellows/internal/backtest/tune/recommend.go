@@ -40,22 +40,25 @@ func Recommend(ctx context.Context, s *simulate.Simulation, ruleName string, end
 	harder := s.Part(s.LeadIn, end).Busier(spare(actual))
 	var within []trial
 	for _, f := range quickFamilies(s, rule, *limits.Unserved) {
-		err := f.bisect(ctx, func(c candidate) bool {
+		trials, err := bisect(ctx, f, func(c candidate) (trial, bool, error) {
 			t := trial{candidate: c, scores: []simulate.Score{harder.With(c.rule).Run().Score()}}
-			score, fits := t.scores[0], len(t.exceeded(limits)) == 0
-			if fits && score.UnitMinutes < actual.UnitMinutes && !t.flaps() && score.PerDay(score.Resizes) <= max(calmResizes, actual.PerDay(actual.Resizes)) {
-				within = append(within, t)
-			}
-			return fits
+			return t, len(t.exceeded(limits)) == 0, nil
 		})
 		if err != nil {
 			return nil, err
+		}
+		for _, t := range trials {
+			score := t.scores[0]
+			steady := !t.flaps() && score.PerDay(score.Resizes) <= max(calmResizes, actual.PerDay(actual.Resizes))
+			if steady && len(t.exceeded(limits)) == 0 && score.UnitMinutes < actual.UnitMinutes {
+				within = append(within, t)
+			}
 		}
 	}
 	if len(within) == 0 {
 		return nil, nil
 	}
-	best := slices.MinFunc(within, func(a, b trial) int { return cmp.Compare(a.total().UnitMinutes, b.total().UnitMinutes) })
+	best := slices.MinFunc(within, byCost)
 	edit.Settings = append(edit.Settings, best.settings...)
 	return &Recommendation{edit, s.With(best.rule)}, nil
 }

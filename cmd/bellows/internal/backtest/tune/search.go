@@ -8,10 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/parallel"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/simulate"
 )
 
@@ -20,6 +18,10 @@ import (
 const margin = 0.9
 
 var errNoneWithin = errors.New("no settings stay within the limits")
+
+func noneWithin(nearest Settings, exceeded []string) error {
+	return fmt.Errorf("%w; the nearest, %s, leave %s", errNoneWithin, nearest, strings.Join(exceeded, " and "))
+}
 
 // A search looks for settings that stay within the limits on each of some parts of one trace.
 // They must do so in the slower simulation too, since the cheapest settings for one exact boot
@@ -65,10 +67,17 @@ func (t trial) total() (sum simulate.Score) {
 	return sum
 }
 
-func (s *search) best(ctx context.Context, families []family) (trial, error) {
+func byCost(a, b trial) int { return cmp.Compare(a.total().UnitMinutes, b.total().UnitMinutes) }
+
+func (s *search) best(ctx context.Context, families []family) (_ trial, err error) {
 	strict := s.limits
 	strict.Unserved, strict.Overloaded = reduced(strict.Unserved), reduced(strict.Overloaded)
-	if err := s.bisectAll(ctx, families, simulate.Limits{Unserved: strict.Unserved, Overloaded: strict.Overloaded}); err != nil {
+	overload := simulate.Limits{Unserved: strict.Unserved, Overloaded: strict.Overloaded}
+	s.trials, err = bisectAll(ctx, families, s.progress, func(c candidate) (trial, bool, error) {
+		t := try(c, s.parts...)
+		return t, len(t.exceeded(overload)) == 0, nil
+	})
+	if err != nil {
 		return trial{}, err
 	}
 	for _, limits := range []simulate.Limits{strict, s.limits} {
@@ -78,13 +87,13 @@ func (s *search) best(ctx context.Context, families []family) (trial, error) {
 			within = steady
 		}
 		if len(within) > 0 {
-			return slices.MinFunc(within, func(a, b trial) int { return cmp.Compare(a.total().UnitMinutes, b.total().UnitMinutes) }), nil
+			return slices.MinFunc(within, byCost), nil
 		}
 	}
 	nearest := slices.MinFunc(s.trials, func(a, b trial) int {
 		return cmp.Or(len(a.exceeded(s.limits))-len(b.exceeded(s.limits)), cmp.Compare(a.total().Lost, b.total().Lost))
 	})
-	return trial{}, fmt.Errorf("%w; the nearest, %s, leave %s", errNoneWithin, nearest.settings, strings.Join(nearest.exceeded(s.limits), " and "))
+	return trial{}, noneWithin(nearest.settings, nearest.exceeded(s.limits))
 }
 
 func reduced(limit *float64) *float64 {
@@ -92,36 +101,6 @@ func reduced(limit *float64) *float64 {
 		return nil
 	}
 	return new(margin * *limit)
-}
-
-// bisectAll looks in each family for its cheapest member within the overload
-// limits. It keeps every trial, in an order that does not depend on timing.
-func (s *search) bisectAll(ctx context.Context, families []family, overload simulate.Limits) error {
-	byFamily := make([][]trial, len(families))
-	var work errgroup.Group
-	var mu sync.Mutex
-	done := 0
-	work.SetLimit(runtime.GOMAXPROCS(0))
-	for i, f := range families {
-		work.Go(func() error {
-			err := f.bisect(ctx, func(c candidate) bool {
-				t := try(c, s.parts...)
-				byFamily[i] = append(byFamily[i], t)
-				return len(t.exceeded(overload)) == 0
-			})
-			if err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			s.progress(done, len(families))
-			return nil
-		})
-	}
-	err := work.Wait()
-	s.trials = slices.Concat(byFamily...)
-	return err
 }
 
 // try runs the candidate to the end of the last part, once as given and once slower.
@@ -133,4 +112,27 @@ func try(c candidate, parts ...*simulate.Simulation) trial {
 		t.slower = append(t.slower, part.Slower().Score(slower[:len(part.Load)]))
 	}
 	return t
+}
+
+// bisect tries members of f in search of the last that fits, and returns every trial.
+func bisect[T any](ctx context.Context, f family, try func(candidate) (_ T, fits bool, _ error)) (trials []T, _ error) {
+	for len(f) > 0 && ctx.Err() == nil {
+		middle := len(f) / 2
+		t, fits, err := try(f[middle])
+		if err != nil {
+			return nil, err
+		}
+		if trials = append(trials, t); fits {
+			f = f[middle+1:]
+		} else {
+			f = f[:middle]
+		}
+	}
+	return trials, ctx.Err()
+}
+
+// bisectAll bisects the families on every core. The order of its trials does not depend on timing.
+func bisectAll[T any](ctx context.Context, families []family, progress func(done, total int), try func(candidate) (T, bool, error)) ([]T, error) {
+	byFamily, err := parallel.Map(families, runtime.GOMAXPROCS(0), progress, func(f family) ([]T, error) { return bisect(ctx, f, try) })
+	return slices.Concat(byFamily...), err
 }

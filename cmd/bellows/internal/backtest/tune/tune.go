@@ -27,46 +27,44 @@ type Request struct {
 	Progress func(done, total int)
 }
 
-// A Result is the best settings, and how they and the present ones fare.
-type Result struct {
-	Rule     string
-	Settings Settings
-	Runs     int
+// A Result is the best settings, and how they and the present ones fare. R is the type of a run.
+type Result[R any] struct {
+	Edit
+	Runs int
 	// Searched is the part of the trace that chose the settings, and Checked the later one.
-	Searched, Checked Comparison
-	// Exceeded lists the limits that the settings break on the checked part, if no settings fit both.
+	Searched, Checked Comparison[R]
+	// Exceeded lists the limits that the settings break on the checked part.
 	Exceeded []string
 	Warnings []string
 }
 
 // A Comparison is the present and the tuned settings on one part of the trace.
-type Comparison struct{ Present, Tuned simulate.Run }
+type Comparison[R any] struct{ Present, Tuned R }
 
 // Search chooses settings on the earlier part of the trace, and fails if none stays
 // within the limits there. If its choice breaks them on the later part, it searches again on both.
-func Search(ctx context.Context, r Request) (Result, error) {
+func Search(ctx context.Context, r Request) (result Result[simulate.Run], _ error) {
 	s := r.Simulation
 	rule, err := chooseRule(&s.Group, r.Rule)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
 	families, err := familiesOf(s, rule)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	split := len(s.Load) - int(r.Holdout*float64(len(s.Load)-s.LeadIn))
-	if split-s.LeadIn < minPart || len(s.Load)-split < minPart {
-		return Result{}, fmt.Errorf("the trace has %s to score, too little for an hour to search on and an hour to check on; give a longer one, or change --holdout",
-			simulate.Span(len(s.Load)-s.LeadIn))
+	split, ok := splitAt(s.LeadIn, len(s.Load), r.Holdout)
+	if !ok {
+		return result, tooShort(simulate.Span(len(s.Load) - s.LeadIn))
 	}
 	searched, checked := s.Part(s.LeadIn, split), s.Part(split, len(s.Load))
 
 	first := search{parts: []*simulate.Simulation{searched}, limits: r.Limits, progress: r.Progress}
 	best, err := first.best(ctx, families)
 	if err != nil {
-		return Result{}, fmt.Errorf("rule %s: %w", rule.Name, err)
+		return result, fmt.Errorf("rule %s: %w", rule.Name, err)
 	}
-	result := Result{Rule: rule.Name, Runs: len(first.trials)}
+	result.Runs = len(first.trials)
 	result.Exceeded = try(best.candidate, checked).exceeded(r.Limits)
 	if len(result.Exceeded) > 0 {
 		second := search{parts: []*simulate.Simulation{searched, checked}, limits: r.Limits, progress: r.Progress}
@@ -77,7 +75,7 @@ func Search(ctx context.Context, r Request) (Result, error) {
 				best.settings, strings.Join(result.Exceeded, " and ")))
 			best, result.Exceeded = both, nil
 		case !errors.Is(err, errNoneWithin):
-			return Result{}, err
+			return result, err
 		}
 		result.Runs += len(second.trials)
 	}
@@ -87,10 +85,22 @@ func Search(ctx context.Context, r Request) (Result, error) {
 	if best.flaps() {
 		result.Warnings = append(result.Warnings, "all the settings that stay within the limits flap")
 	}
-	result.Settings = best.settings
-	result.Searched = Comparison{searched.Run(), searched.With(best.rule).Run()}
-	result.Checked = Comparison{checked.Run(), checked.With(best.rule).Run()}
+	result.Edit = Edit{Group: s.Group.Name, Rule: rule.Name, Settings: best.settings}
+	// No size depends on later load, so the runs on the earlier part are the start of those on the whole.
+	present, tuned := checked.Run(), checked.With(best.rule).Run()
+	result.Searched = Comparison[simulate.Run]{present.Part(s.LeadIn, split), tuned.Part(s.LeadIn, split)}
+	result.Checked = Comparison[simulate.Run]{present, tuned}
 	return result, nil
+}
+
+// splitAt returns the minute at which the held-out part begins, and whether both parts are long enough.
+func splitAt(leadIn, end int, holdout float64) (split int, ok bool) {
+	split = end - int(holdout*float64(end-leadIn))
+	return split, split-leadIn >= minPart && end-split >= minPart
+}
+
+func tooShort(length string) error {
+	return fmt.Errorf("the trace has %s to score, too little for an hour to search on and an hour to check on; give a longer one, or change --holdout", length)
 }
 
 func chooseRule(g *policy.Group, name string) (policy.Rule, error) {

@@ -62,7 +62,7 @@ func TestThePrintedPolicyIsCheaperAndIsTheOneThatWasRun(t *testing.T) {
 		if present, tuned := result.Searched.Present.Score(), result.Searched.Tuned.Score(); tuned.Unserved() > 0.002 || tuned.UnitMinutes >= present.UnitMinutes {
 			t.Errorf("%s: %v gives %+v, against %+v", rules, result.Settings, tuned, present)
 		}
-		printed, err := result.YAML(policyFile(rules), "web")
+		printed, err := Apply(policyFile(rules), result.Edit)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +94,7 @@ func TestTheChoiceHoldsWithLateMetricsAndSlowBoots(t *testing.T) {
 }
 
 func TestTheLaterPartChecksAChoiceMadeWithoutIt(t *testing.T) {
-	withSurge := func(factor float64) Result {
+	withSurge := func(factor float64) Result[simulate.Run] {
 		tr := synthetic.Shop.Trace(1, 1)
 		for i := 1200; i < 1300; i++ {
 			tr.Load[i] *= factor
@@ -138,7 +138,7 @@ func TestSearchesThatFail(t *testing.T) {
 func TestYAMLChangesOneRuleAndNothingElse(t *testing.T) {
 	const file = "\ufeffgroups:\r\n  api: &base\r\n    rules: &rules\r\n      r: {metric: cpu, target: 30}\r\n    max: 5\r\n    id: 012345678901\r\n    disk: 1.10\r\n    zone: \"007\"\r\n" +
 		"  web:\r\n    max: 9\r\n    <<: *base\r\n"
-	printed, err := Result{Rule: "r", Settings: []Setting{{"target", "70"}, {"window", "1h"}}}.YAML([]byte(file), "web")
+	printed, err := Apply([]byte(file), Edit{Group: "web", Rule: "r", Settings: Settings{{"target", "70"}, {"window", "1h"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -174,7 +174,7 @@ func TestATargetRuleIsOfferedABudgetOnceThereIsLoadToLearnFrom(t *testing.T) {
 		if offered := c.rule.Metric.OverloadBudget > 0; err != nil || offered != want {
 			t.Fatalf("with %d days: %v, %v", days, c.settings, err)
 		}
-		printed, err := Result{Rule: "r", Settings: c.settings}.YAML(policyFile("r: {metric: cpu, target: 30, window: 1h, tolerance: 0.2}"), "web")
+		printed, err := Apply(policyFile("r: {metric: cpu, target: 30, window: 1h, tolerance: 0.2}"), Edit{Group: "web", Rule: "r", Settings: c.settings})
 		if err != nil || !slices.Equal(simulation(t, printed, tr).Run().Sizes, s.With(c.rule).Run().Sizes) {
 			t.Errorf("%v: this is not what was run:\n%s", err, printed)
 		}

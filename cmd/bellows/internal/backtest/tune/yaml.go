@@ -15,11 +15,6 @@ type Edit struct {
 	Dropped     []string
 }
 
-// YAML returns the policy file with the tuned settings in it, so that it can be simulated or deployed as it is.
-func (r Result) YAML(policyFile []byte, group string) ([]byte, error) {
-	return Apply(policyFile, Edit{Group: group, Rule: r.Rule, Settings: r.Settings})
-}
-
 // Apply returns the policy file with the edits in it. It keeps the file's comments.
 func Apply(policyFile []byte, edits ...Edit) ([]byte, error) {
 	var document yaml.Node

@@ -7,12 +7,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"math"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,22 +17,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest"
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/bench"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/queue"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/simulate"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/trace"
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/trace/synthetic"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/internal/field"
 	"github.com/bellows-autoscaler/bellows/shared/config"
 	"github.com/bellows-autoscaler/bellows/shared/prometheus"
 )
 
-// Each trace is scaled so that its 99th percentile fills busyUnits, and cut off at maxUnits.
 const (
-	busyUnits, maxUnits = 40, 200
-	concurrency         = 2
-	leadIn              = 6 * time.Hour
+	concurrency = 2
+	leadIn      = 6 * time.Hour
 	// The rule has every default, and learns the job time and the concurrency.
 	group = "group: {min: 0, max: %d, warmup: 3m, rules: {jobs: {max_wait: %s, queue: {waiting: {source: prometheus}}}}}"
 )
@@ -50,8 +44,7 @@ var (
 
 // A cell is one trace with one job time and one longest wait.
 type cell struct {
-	name             string
-	trace            trace.Trace
+	trace            bench.Trace
 	jobTime, maxWait time.Duration
 	// ratio is the rule's cost over KEDA's. It is 0 if no setting of KEDA's is as punctual.
 	ratio, late float64
@@ -60,17 +53,17 @@ type cell struct {
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	names, traces, err := load(flag.Arg(0))
+	traces, err := bench.Traces(flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}
 	var cells []*cell
 	var work errgroup.Group
 	work.SetLimit(runtime.GOMAXPROCS(0))
-	for i, tr := range traces {
+	for _, tr := range traces {
 		for _, maxWait := range maxWaits {
 			for _, jobTime := range jobTimes {
-				c := &cell{name: names[i], trace: tr, jobTime: jobTime, maxWait: maxWait}
+				c := &cell{trace: tr, jobTime: jobTime, maxWait: maxWait}
 				cells = append(cells, c)
 				work.Go(func() error { return c.run(context.Background()) })
 			}
@@ -82,57 +75,30 @@ func main() {
 	report(cells)
 }
 
-func load(dir string) (names []string, traces []trace.Trace, err error) {
-	if dir == "" {
-		for _, shape := range synthetic.Shapes() {
-			names, traces = append(names, "generated "+shape.Name), append(traces, shape.Trace(21, 2026))
-		}
-		return names, traces, nil
-	}
-	files, _ := filepath.Glob(filepath.Join(dir, "*.csv"))
-	if len(files) == 0 {
-		return nil, nil, fmt.Errorf("%s holds no .csv file", dir)
-	}
-	for _, file := range files {
-		source := backtest.Source{File: file}
-		tr, err := source.ReadFile()
-		if err != nil {
-			return nil, nil, err
-		}
-		names, traces = append(names, strings.TrimSuffix(filepath.Base(file), ".csv")), append(traces, tr)
-	}
-	return names, traces, nil
-}
-
 // arrivals returns the days that are run, as jobs a minute.
-func (c *cell) arrivals() (trace.Trace, error) {
-	tr := c.trace
-	busy := slices.Sorted(slices.Values(tr.Load))[len(tr.Load)*99/100]
-	if busy == 0 {
-		return tr, fmt.Errorf("%s: its 99th percentile is zero, so it cannot be scaled to %d units", c.name, busyUnits)
-	}
+func (c *cell) arrivals() trace.Trace {
+	tr := c.trace.Trace
 	if minutes := min(max(*days, -*days)*24*60, len(tr.Load)); *days < 0 {
 		tr.Load = slices.Clone(tr.Load[:minutes])
 	} else {
 		tr.Load = slices.Clone(tr.Load[len(tr.Load)-minutes:])
 	}
 	for t, load := range tr.Load {
-		tr.Load[t] = min(load*busyUnits/busy, maxUnits) * concurrency / c.jobTime.Minutes()
+		tr.Load[t] = load * concurrency / c.jobTime.Minutes()
 	}
-	return tr, nil
+	return tr
 }
 
 func (c *cell) run(ctx context.Context) error {
-	file, err := field.Parse("bench", fmt.Appendf(nil, group, maxUnits, c.maxWait))
+	file, err := field.Parse("bench", fmt.Appendf(nil, group, bench.MaxUnits, c.maxWait))
 	if err != nil {
 		return err
 	}
 	g := config.Inline(file.Documents()[0].Map(), "group", "workers", prometheus.NewProvider())
-	tr, err := c.arrivals()
-	if err := errors.Join(file.Err(), err); err != nil {
+	if err := file.Err(); err != nil {
 		return err
 	}
-	s, err := queue.New(g.Policy, tr, queue.Options{
+	s, err := queue.New(g.Policy, c.arrivals(), queue.Options{
 		JobTimes: queue.JobTimes{Mean: c.jobTime.Seconds()}, Concurrency: concurrency, Protected: true, Tick: *tick, LeadIn: leadIn,
 	})
 	if err != nil {
@@ -155,12 +121,12 @@ func report(cells []*cell) {
 		fmt.Printf(" | %s, %s", view.Duration(c.jobTime), view.Duration(c.maxWait))
 	}
 	fmt.Print(" |\n|---", strings.Repeat("|--:", columns), "|\n")
-	byColumn := make([][]*cell, columns)
+	byColumn := make([][]float64, columns)
 	for row := range slices.Chunk(cells, columns) {
-		fmt.Print("| ", row[0].name)
+		fmt.Print("| ", row[0].trace.Name)
 		for i, c := range row {
 			ratio := fmt.Sprintf("%.2f", c.ratio)
-			if byColumn[i] = append(byColumn[i], c); c.ratio == 0 {
+			if byColumn[i] = append(byColumn[i], c.ratio); c.ratio == 0 {
 				ratio = "out of reach"
 			}
 			fmt.Printf(" | %s (%.2f%%)", ratio, 100*c.late)
@@ -169,24 +135,14 @@ func report(cells []*cell) {
 	}
 	fmt.Print("| Geometric mean")
 	for _, column := range byColumn {
-		mean, _ := geometricMean(column)
+		mean, _ := bench.GeometricMean(column)
 		fmt.Printf(" | %.2f", mean)
 	}
-	mean, count := geometricMean(cells)
+	mean, count := bench.GeometricMean(slices.Concat(byColumn...))
 	dearer := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return c.ratio <= 1.05 })
 	worst := slices.MaxFunc(cells, func(a, b *cell) int { return cmp.Compare(a.ratio, b.ratio) })
 	slices.SortFunc(cells, func(a, b *cell) int { return cmp.Compare(a.late, b.late) })
 	fmt.Printf(" |\n\nThe geometric mean is %.3f, over the %d of %d cases in which KEDA can be as punctual. The highest is %.2f, and %d are above 1.05.\n",
 		mean, count, len(cells), worst.ratio, len(dearer))
 	fmt.Printf("The median share of late jobs is %s.\n", simulate.Percent(cells[len(cells)/2].late))
-}
-
-func geometricMean(cells []*cell) (mean float64, count int) {
-	var logs float64
-	for _, c := range cells {
-		if c.ratio > 0 {
-			logs, count = logs+math.Log(c.ratio), count+1
-		}
-	}
-	return math.Exp(logs / float64(count)), count
 }

@@ -10,30 +10,16 @@ import (
 	"fmt"
 	"log"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest"
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/bench"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/simulate"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/trace"
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/trace/synthetic"
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
 
-// Each trace is scaled so that its 99th percentile fills busyUnits, and cut off at maxUnits.
-const (
-	busyUnits = 40
-	maxUnits  = 200
-	leadIn    = 72 * time.Hour
-)
-
-type named struct {
-	name string
-	trace.Trace
-}
+const leadIn = 72 * time.Hour
 
 // conditions are the same for every trace.
 type conditions struct {
@@ -59,7 +45,7 @@ func main() {
 }
 
 func run(dir string, c conditions) error {
-	traces, err := load(dir)
+	traces, err := bench.Traces(dir)
 	if err != nil {
 		return err
 	}
@@ -72,7 +58,7 @@ func run(dir string, c conditions) error {
 	for _, tr := range traces {
 		s, err := prepare(tr.Trace, c)
 		if err != nil {
-			return fmt.Errorf("%s: %w", tr.name, err)
+			return fmt.Errorf("%s: %w", tr.Name, err)
 		}
 		score, baselines := s.Run().Score(), simulate.Baselines()
 		var costs []float64
@@ -80,7 +66,7 @@ func run(dir string, c conditions) error {
 			costs = append(costs, b.CostAt(s.World, score.Lost))
 		}
 		hpa, tuned, oracle := costs[len(costs)-1], s.Tuned(score.Lost), s.Oracle(score.Lost)
-		fmt.Print("| ", tr.name)
+		fmt.Print("| ", tr.Name)
 		for _, cost := range append(costs, tuned, score.UnitMinutes) {
 			fmt.Print(" | ", waste(cost, oracle))
 		}
@@ -103,15 +89,9 @@ func run(dir string, c conditions) error {
 	return nil
 }
 
-// geometricMean leaves out the ratio to a model that is out of reach or wastes nothing.
 func geometricMean(ratios []float64, model string) string {
-	logs, count := 0.0, 0.0
-	for _, ratio := range ratios {
-		if ratio > 0 && !math.IsInf(ratio, 0) {
-			logs, count = logs+math.Log(ratio), count+1
-		}
-	}
-	return fmt.Sprintf("%.2f of the %s model's (%.0f traces)", math.Exp(logs/count), model, count)
+	mean, count := bench.GeometricMean(ratios)
+	return fmt.Sprintf("%.2f of the %s model's (%d traces)", mean, model, count)
 }
 
 func waste(cost, oracle float64) string {
@@ -125,45 +105,9 @@ func waste(cost, oracle float64) string {
 	}
 }
 
-func load(dir string) (traces []named, err error) {
-	if dir == "" {
-		for _, shape := range synthetic.Shapes() {
-			traces = append(traces, named{"generated " + shape.Name, shape.Trace(21, 2026)})
-		}
-		return traces, nil
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		name, isCSV := strings.CutSuffix(entry.Name(), ".csv")
-		if !isCSV {
-			continue
-		}
-		source := backtest.Source{File: filepath.Join(dir, entry.Name())}
-		tr, err := source.ReadFile()
-		if err != nil {
-			return nil, err
-		}
-		traces = append(traces, named{name, tr})
-	}
-	if len(traces) == 0 {
-		return nil, fmt.Errorf("%s holds no .csv file", dir)
-	}
-	return traces, nil
-}
-
 func prepare(tr trace.Trace, c conditions) (*simulate.Simulation, error) {
-	busy := slices.Sorted(slices.Values(tr.Load))[len(tr.Load)*99/100]
-	if busy == 0 {
-		return nil, fmt.Errorf("its 99th percentile is zero, so it cannot be scaled to %d units", busyUnits)
-	}
-	for t, load := range tr.Load {
-		tr.Load[t] = min(load*busyUnits/busy, maxUnits)
-	}
 	rule := &policy.MetricRule{PerUnit: 1, OverloadBudget: c.budget, MaxAge: c.delay + 10*time.Minute}
-	g := policy.Group{Min: 1, Max: maxUnits, Warmup: c.boot, Rules: []policy.Rule{{Name: "load", Metric: rule}}}
+	g := policy.Group{Min: 1, Max: bench.MaxUnits, Warmup: c.boot, Rules: []policy.Rule{{Name: "load", Metric: rule}}}
 	s, err := simulate.New(g, tr, simulate.Options{LeadIn: leadIn, Delay: c.delay})
 	if err != nil {
 		return nil, err

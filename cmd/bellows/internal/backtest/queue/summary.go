@@ -11,12 +11,7 @@ import (
 
 // A Summary is a run's scored figures. Its JSON form is that of --format json.
 type Summary struct {
-	Policy  string    `json:"policy"`
-	Group   string    `json:"group"`
-	From    time.Time `json:"from"`
-	To      time.Time `json:"to"`
-	Minutes int       `json:"minutes"`
-
+	simulate.Scope
 	Jobs       int     `json:"jobs"`
 	MedianWait float64 `json:"median_wait_seconds"`
 	P95Wait    float64 `json:"p95_wait_seconds"`
@@ -42,8 +37,8 @@ type Summary struct {
 func (r Run) Summary(policyFile string, price float64) Summary {
 	minutes := len(r.Minutes) - r.LeadIn
 	s := Summary{
-		Policy: policyFile, Group: r.Group.Name, From: r.Time(r.LeadIn), To: r.Time(len(r.Minutes)), Minutes: minutes,
-		Jobs: r.Jobs, MedianWait: r.Waits.Quantile(0.5), P95Wait: r.Waits.Quantile(0.95), WorstWait: r.Waits.Worst,
+		Scope: simulate.Scope{Policy: policyFile, Group: r.Group.Name, From: r.Time(r.LeadIn), To: r.Time(len(r.Minutes)), Minutes: minutes},
+		Jobs:  r.Jobs, MedianWait: r.Waits.Quantile(0.5), P95Wait: r.Waits.Quantile(0.95), WorstWait: r.Waits.Worst,
 		MaxWait: r.MaxWait.Seconds(), Late: r.LateShare(), LateJobs: r.Late, CutOff: r.CutOff,
 		UnitHours: r.UnitSeconds / 3600, Resizes: r.Resizes, ResizesPerDay: float64(r.Resizes) * 24 * 60 / float64(minutes),
 		Warnings: slices.Clone(r.Notes),
@@ -84,23 +79,18 @@ type Limits struct {
 
 // Exceeded describes each limit that the figures break.
 func (l Limits) Exceeded(s Summary) []string {
-	var broken []string
-	check := func(limit *float64, value float64, write func(float64) string, what, flag string) {
-		if limit != nil && value > *limit {
-			broken = append(broken, fmt.Sprintf("%s %s, above %s %s", write(value), what, flag, write(*limit)))
-		}
-	}
 	seconds := func(d *time.Duration) *float64 {
 		if d == nil {
 			return nil
 		}
 		return new(d.Seconds())
 	}
-	check(l.Late, s.Late, simulate.Percent, "of the jobs late", "--max-late")
-	check(seconds(l.P95), s.P95Wait, view.Seconds, "as the 95th percentile of the waits", "--max-p95-wait")
-	check(seconds(l.Worst), s.WorstWait, view.Seconds, "as the worst wait", "--max-worst-wait")
-	check(l.CutOff, float64(s.CutOff), view.Number, "jobs cut off", "--max-cut-off")
-	check(l.Resizes, s.ResizesPerDay, view.Number, "resizes a day", "--max-resizes")
-	check(l.UnitHours, s.UnitHours, view.Number, "unit-hours", "--max-unit-hours")
-	return broken
+	return slices.Concat(
+		simulate.CheckLimit(l.Late, s.Late, simulate.Percent, "of the jobs late", "--max-late"),
+		simulate.CheckLimit(seconds(l.P95), s.P95Wait, view.Seconds, "as the 95th percentile of the waits", "--max-p95-wait"),
+		simulate.CheckLimit(seconds(l.Worst), s.WorstWait, view.Seconds, "as the worst wait", "--max-worst-wait"),
+		simulate.CheckLimit(l.CutOff, float64(s.CutOff), view.Number, "jobs cut off", "--max-cut-off"),
+		simulate.CheckLimit(l.Resizes, s.ResizesPerDay, view.Number, "resizes a day", "--max-resizes"),
+		simulate.CheckLimit(l.UnitHours, s.UnitHours, view.Number, "unit-hours", "--max-unit-hours"),
+	)
 }

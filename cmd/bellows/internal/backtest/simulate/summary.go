@@ -3,20 +3,25 @@ package simulate
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 )
 
+// A Scope says which policy a summary is of, and which minutes it scores.
+type Scope struct {
+	Policy  string    `json:"policy"`
+	Group   string    `json:"group"`
+	From    time.Time `json:"from"`
+	To      time.Time `json:"to"`
+	Minutes int       `json:"minutes"`
+}
+
 // A Summary is a run's scored figures. Its JSON form is that of --format json.
 type Summary struct {
-	Policy string    `json:"policy"`
-	Group  string    `json:"group"`
-	From   time.Time `json:"from"`
-	To     time.Time `json:"to"`
-
-	Minutes   int     `json:"minutes"`
+	Scope
 	UnitHours float64 `json:"unit_hours"`
 	// Cost is absent without a price.
 	Cost *float64 `json:"cost,omitempty"`
@@ -47,10 +52,10 @@ type Summary struct {
 func (r Run) Summary(policyFile string, price float64) Summary {
 	score := r.Score()
 	s := Summary{
-		Policy: policyFile, Group: r.Group.Name, From: r.Trace.Time(r.LeadIn), To: r.Trace.Time(len(r.Sizes)),
-		Minutes: score.Minutes, UnitHours: score.UnitMinutes / 60, Unserved: score.Unserved(), MinutesOverloaded: score.Overloaded,
+		Scope:     Scope{Policy: policyFile, Group: r.Group.Name, From: r.Trace.Time(r.LeadIn), To: r.Trace.Time(len(r.Sizes)), Minutes: score.Minutes},
+		UnitHours: score.UnitMinutes / 60, Unserved: score.Unserved(), MinutesOverloaded: score.Overloaded,
 		Resizes: score.Resizes, ResizesPerDay: score.PerDay(score.Resizes), Reversals: score.Reversals, Flapping: score.Flaps(),
-		OracleUnitHours: r.Oracle(score.Lost) / 60, Warnings: append([]string(nil), r.Notes...),
+		OracleUnitHours: r.Oracle(score.Lost) / 60, Warnings: slices.Clone(r.Notes),
 	}
 	if r.Rebuilt() {
 		s.Ceiling, s.MinutesSaturated = r.Capacity, Count(r.Recording.Saturated[r.LeadIn:len(r.Sizes)])
@@ -105,16 +110,19 @@ type Limits struct {
 
 // Exceeded describes each limit that the score breaks.
 func (l Limits) Exceeded(s Score) []string {
-	var broken []string
-	check := func(limit *float64, value float64, write func(float64) string, what, flag string) {
-		if limit != nil && value > *limit {
-			broken = append(broken, fmt.Sprintf("%s %s, above %s %s", write(value), what, flag, write(*limit)))
-		}
-	}
 	number := func(x float64) string { return view.Fixed(x, 1) }
-	check(l.Unserved, s.Unserved(), Percent, "of the load unserved", "--max-unserved")
-	check(l.Overloaded, float64(s.Overloaded)/float64(s.Minutes), Percent, "of the minutes overloaded", "--max-overloaded")
-	check(l.Resizes, s.PerDay(s.Resizes), number, "resizes a day", "--max-resizes")
-	check(l.UnitHours, s.UnitMinutes/60, number, "unit-hours", "--max-unit-hours")
-	return broken
+	return slices.Concat(
+		CheckLimit(l.Unserved, s.Unserved(), Percent, "of the load unserved", "--max-unserved"),
+		CheckLimit(l.Overloaded, float64(s.Overloaded)/float64(s.Minutes), Percent, "of the minutes overloaded", "--max-overloaded"),
+		CheckLimit(l.Resizes, s.PerDay(s.Resizes), number, "resizes a day", "--max-resizes"),
+		CheckLimit(l.UnitHours, s.UnitMinutes/60, number, "unit-hours", "--max-unit-hours"),
+	)
+}
+
+// CheckLimit returns one message if the value is above the limit, and otherwise none.
+func CheckLimit(limit *float64, value float64, write func(float64) string, what, flag string) []string {
+	if limit != nil && value > *limit {
+		return []string{fmt.Sprintf("%s %s, above %s %s", write(value), what, flag, write(*limit))}
+	}
+	return nil
 }

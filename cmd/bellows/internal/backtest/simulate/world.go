@@ -2,7 +2,10 @@
 // and sets the outcome beside an oracle and models of other autoscalers.
 package simulate
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A World is the load and the conditions that every scaler in a comparison shares.
 //
@@ -102,12 +105,7 @@ func (w World) score(sizes []int, serving func(t int) float64) Score {
 
 // sizeFor returns the smallest size within the bounds that holds so many units.
 func (w World) sizeFor(units float64) int {
-	units = min(units-slack, float64(w.Max))
-	size := int(units)
-	if float64(size) < units {
-		size++
-	}
-	return max(size, w.Min)
+	return max(int(math.Ceil(min(units-slack, float64(w.Max)))), w.Min)
 }
 
 // costAt interpolates the cost of losing so much, between two scores.

@@ -44,7 +44,7 @@ func csvSeries(text []byte, o Options) (all []series, skipped int, err error) {
 	samples := make([]sample, len(t.rows))
 	for i, row := range t.rows {
 		// Abs turns -0 into 0.
-		samples[i] = sample{at: times[i], load: math.Abs(loads[i]), line: row.line}
+		samples[i] = sample{at: times[i], load: math.Abs(loads[i]), row: row}
 		if t.granularity >= 0 {
 			if samples[i].granularity, _ = parseNumber(row.cell(t.granularity).text); samples[i].granularity <= 0 {
 				return nil, 0, row.cell(t.granularity).errorf("is not a granularity in seconds")

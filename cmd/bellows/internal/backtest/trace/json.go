@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -24,14 +25,13 @@ var (
 )
 
 // A scalar is a time or a number, which each API writes either as a JSON number or as a string.
-type scalar string
+type scalar = json.RawMessage
 
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(s))
+func unquote(s scalar) (text string) {
+	if !bytes.HasPrefix(s, []byte(`"`)) || json.Unmarshal(s, &text) != nil {
+		return string(s)
 	}
-	*s = scalar(data)
-	return nil
+	return text
 }
 
 // A reply has the keys of every JSON object that is read.
@@ -43,7 +43,7 @@ type reply struct {
 	}
 	NextToken string
 	// CloudWatch's get-metric-statistics.
-	Datapoints []map[string]json.RawMessage
+	Datapoints []map[string]scalar
 	// Prometheus's query_range.
 	Error string
 	Data  struct {
@@ -60,7 +60,7 @@ type item struct {
 	Values [][2]scalar
 
 	Name                          string
-	Timestamp, Granularity, Value json.RawMessage
+	Timestamp, Granularity, Value scalar
 }
 
 // A collector gathers samples into series by their labels.
@@ -96,19 +96,19 @@ func jsonSeries(text []byte, o Options) (all []series, skipped int, err error) {
 }
 
 func (c *collector) add(metric, label string, at, granularity, load scalar) {
-	if isMissing(string(load)) {
+	if isMissing(unquote(load)) {
 		c.skipped++
 		return
 	}
-	s := sample{at: c.timeOf(parseTime(string(at), c.Zone, false), "")}
-	s.granularity, _ = parseNumber(string(granularity))
-	x, err := strconv.ParseFloat(string(load), 64)
+	s := sample{at: c.timeOf(parseTime(unquote(at), c.Zone, false), "")}
+	s.granularity, _ = parseNumber(unquote(granularity))
+	x, err := strconv.ParseFloat(unquote(load), 64)
 	switch s.load = math.Abs(x); {
 	case c.err != nil:
 	case s.at.IsZero():
-		c.err = fmt.Errorf("%s is not a date or a Unix time", quote(string(at)))
+		c.err = fmt.Errorf("%s is not a date or a Unix time", quote(unquote(at)))
 	case err != nil || x < 0 || math.IsNaN(x) || math.IsInf(x, 0):
-		c.err = fmt.Errorf("the value at %s is %s, which no load can be", s.at.Format(time.RFC3339), quote(string(load)))
+		c.err = fmt.Errorf("the value at %s is %s, which no load can be", s.at.Format(time.RFC3339), quote(unquote(load)))
 	}
 	if _, ok := c.index[label]; !ok {
 		c.index[label], c.all = len(c.all), append(c.all, series{metric: metric, label: label})
@@ -142,18 +142,16 @@ func (c *collector) measures(measures [][3]scalar) {
 	}
 }
 
-func unquote(raw json.RawMessage) scalar { return scalar(strings.Trim(string(raw), `"`)) }
-
 func (c *collector) items(items []item) error {
 	for _, it := range items {
 		if it.Timestamp != nil && it.Value != nil {
-			c.add("", cmp.Or(it.Name, "measures"), unquote(it.Timestamp), unquote(it.Granularity), unquote(it.Value))
+			c.add("", cmp.Or(it.Name, "measures"), it.Timestamp, it.Granularity, it.Value)
 		} else if it.Values == nil {
 			return errUnknownJSON
 		}
 		label := strings.TrimPrefix(fmt.Sprint(it.Metric), "map")
 		for _, point := range it.Values {
-			c.add(it.Metric["__name__"], label, point[0], "", point[1])
+			c.add(it.Metric["__name__"], label, point[0], nil, point[1])
 		}
 	}
 	return nil
@@ -177,7 +175,7 @@ func (c *collector) metricData(r reply) error {
 		}
 		label := result.ID + " " + result.Label
 		for i, at := range result.Timestamps {
-			c.add("", label, at, "", result.Values[i])
+			c.add("", label, at, nil, result.Values[i])
 		}
 	}
 	if len(others) > 0 && len(others) == len(r.MetricDataResults) {
@@ -187,9 +185,9 @@ func (c *collector) metricData(r reply) error {
 }
 
 // statistics reads the statistic that --column names, or else the only one.
-func (c *collector) statistics(points []map[string]json.RawMessage) error {
+func (c *collector) statistics(points []map[string]scalar) error {
 	for _, point := range points {
-		var percentiles map[string]json.RawMessage
+		var percentiles map[string]scalar
 		if json.Unmarshal(point["ExtendedStatistics"], &percentiles) == nil {
 			maps.Copy(point, percentiles)
 		}
@@ -200,7 +198,7 @@ func (c *collector) statistics(points []map[string]json.RawMessage) error {
 		if i < 0 {
 			return fmt.Errorf("choose the statistic that is the load with --column; %s", field.Suggest(c.Column, names))
 		}
-		c.add("", names[i], unquote(point["Timestamp"]), "", unquote(point[names[i]]))
+		c.add("", names[i], point["Timestamp"], nil, point[names[i]])
 	}
 	return nil
 }

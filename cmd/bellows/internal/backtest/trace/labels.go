@@ -14,12 +14,8 @@ const maxLabels = 64
 
 // series splits a table's samples, one for each row, by the columns that label them.
 func (t *table) series(samples []sample, load int) []series {
-	order := make([]int, len(samples))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return byTime(samples[a], samples[b]) })
-	parts, labels := [][]int{order}, []int(nil)
+	slices.SortFunc(samples, byTime)
+	parts, labels := [][]sample{samples}, []int(nil)
 	// The heading is the surest sign, so those columns go first.
 	for _, byHeading := range []bool{true, false} {
 		for column := range min(max(len(t.header().cells), len(t.rows[0].cells)), maxLabels) {
@@ -28,9 +24,9 @@ func (t *table) series(samples []sample, load int) []series {
 				byHeading != labelHeading.MatchString(t.header().cell(column).text) || !byHeading && (isQuantity(text) || isDate(text) || isClock(text)) {
 				continue
 			}
-			finer, changes := t.splitBy(column, parts)
+			finer, changes := splitBy(column, parts)
 			// A number under a heading such as "queue" may be a measurement.
-			if byHeading && !isQuantity(text) || 5*changes >= len(samples) && isSteady(finer, samples) {
+			if byHeading && !isQuantity(text) || 5*changes >= len(samples) && isSteady(finer) {
 				parts, labels = finer, append(labels, column)
 			}
 		}
@@ -39,27 +35,24 @@ func (t *table) series(samples []sample, load int) []series {
 	for i, part := range parts {
 		var names []string
 		for _, column := range labels {
-			names = append(names, t.rows[part[0]].cell(column).text)
+			names = append(names, part[0].cell(column).text)
 		}
-		all[i] = series{metric: t.header().cell(load).text, label: strings.Join(names, " ")}
-		for _, row := range part {
-			all[i].samples = append(all[i].samples, samples[row])
-		}
+		all[i] = series{metric: t.header().cell(load).text, label: strings.Join(names, " "), samples: part}
 	}
 	return all
 }
 
-// splitBy splits each list of rows by a column's text, and counts how often that changes from one row to the next.
-func (t *table) splitBy(column int, parts [][]int) (finer [][]int, changes int) {
+// splitBy splits each list of samples by a column's text, and counts how often that changes from one sample to the next.
+func splitBy(column int, parts [][]sample) (finer [][]sample, changes int) {
 	for _, part := range parts {
 		index := map[string]int{}
-		for n, row := range part {
-			text := t.rows[row].cell(column).text
+		for n, s := range part {
+			text := s.cell(column).text
 			if _, ok := index[text]; !ok {
 				index[text], finer = len(finer), append(finer, nil)
 			}
-			finer[index[text]] = append(finer[index[text]], row)
-			if n > 0 && text != t.rows[part[n-1]].cell(column).text {
+			finer[index[text]] = append(finer[index[text]], s)
+			if n > 0 && text != part[n-1].cell(column).text {
 				changes++
 			}
 		}
@@ -67,16 +60,15 @@ func (t *table) splitBy(column int, parts [][]int) (finer [][]int, changes int) 
 	return finer, changes
 }
 
-// isSteady reports whether each list of rows is sampled at a pace of its own, as a series is and a status or a remark is not.
-func isSteady(parts [][]int, samples []sample) bool {
+// isSteady reports whether each list is sampled at a pace of its own, as a series is and a status or a remark is not.
+func isSteady(parts [][]sample) bool {
 	var steady, all int
 	for _, part := range parts {
-		own := make([]sample, len(part))
-		for i, row := range part {
-			own[i] = samples[row]
-		}
-		if step := usualStep(own); step <= time.Hour {
-			steady += stepsNear(own, step, 0.25)
+		usual := usualStep(part)
+		for _, step := range stepsBetween(part) {
+			if usual <= time.Hour && (step-usual).Abs() <= usual/4 {
+				steady++
+			}
 		}
 		all += max(1, len(part)-1)
 	}

@@ -1,10 +1,8 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -18,21 +16,23 @@ type series struct {
 	samples       []sample
 }
 
-// levels leaves the series with one load for each time, in order.
-func (s *series) levels(o Options) (err error) {
+// normalize leaves the series with one load for each time, in order.
+func (s *series) normalize(o Options) error {
 	slices.SortFunc(s.samples, byTime)
 	s.samples = finest(s.samples)
-	reduce := o.Reduce
-	if s.label != "" && len(slices.CompactFunc(slices.Clone(s.samples), sameTime)) == len(slices.CompactFunc(slices.Clone(s.samples), sameSample)) {
-		reduce = "" // Rows of one series that always agree are repeats.
+	merged, err := mergeEqualTimes(s.samples, "")
+	// Rows of a labelled series that always agree are repeats, and are not reduced.
+	if o.Reduce != "" && (err != nil || s.label == "") {
+		merged, err = mergeEqualTimes(s.samples, o.Reduce)
 	}
-	before := len(s.samples)
-	if s.samples, err = mergeEqualTimes(s.samples, reduce); err != nil {
+	if err != nil {
 		return err
 	}
+	distinct := len(merged) == len(s.samples)
+	s.samples = merged
 	switch step := usualStep(s.samples); {
 	// The samples of a minute are averaged, which is wrong if they are of several series.
-	case o.Reduce != "" && o.Reduce != cloud.Mean && s.label == "" && len(s.samples) == before && step > 0 && step < 45*time.Second:
+	case o.Reduce != "" && o.Reduce != cloud.Mean && s.label == "" && distinct && step > 0 && step < 45*time.Second:
 		return errors.New(`--reduce: no two rows have one time, and no column tells the series apart; add one headed "series", or leave the flag out if there is only one`)
 	case o.Type == "" && s.isCounter():
 		return errors.New("the load never falls but to start again, like a running count; give --type delta_per_second or delta_per_minute for its rate, or --type gauge if it is the load")
@@ -43,8 +43,6 @@ func (s *series) levels(o Options) (err error) {
 }
 
 func sameTime(a, b sample) bool { return a.at.Equal(b.at) }
-
-func sameSample(a, b sample) bool { return sameTime(a, b) && a.load == b.load }
 
 // finest drops each of Gnocchi's measures that begins where a finer one covers the same time.
 func finest(sorted []sample) []sample {
@@ -58,28 +56,21 @@ func finest(sorted []sample) []sample {
 	return kept
 }
 
+// stepsBetween returns the time from each sample to the next.
+func stepsBetween(sorted []sample) (steps []time.Duration) {
+	for i := 1; i < len(sorted); i++ {
+		steps = append(steps, sorted[i].at.Sub(sorted[i-1].at))
+	}
+	return steps
+}
+
 // usualStep returns the median time between samples, or 0.
 func usualStep(sorted []sample) time.Duration {
-	var steps []time.Duration
-	for i := 1; i < len(sorted); i++ {
-		if step := sorted[i].at.Sub(sorted[i-1].at); step > 0 {
-			steps = append(steps, step)
-		}
-	}
+	steps := slices.DeleteFunc(stepsBetween(sorted), func(step time.Duration) bool { return step == 0 })
 	if slices.Sort(steps); len(steps) == 0 {
 		return 0
 	}
 	return steps[(len(steps)-1)/2]
-}
-
-// stepsNear counts the times between samples that are within a share of step.
-func stepsNear(sorted []sample, step time.Duration, share float64) (n int) {
-	for i := 1; i < len(sorted); i++ {
-		if math.Abs(float64(sorted[i].at.Sub(sorted[i-1].at)-step)) <= share*float64(step) {
-			n++
-		}
-	}
-	return n
 }
 
 const (
@@ -178,26 +169,23 @@ func (s series) spans(first, last time.Time) (spans []span) {
 
 // mergeEqualTimes merges samples that share a time. Without a reducer they must agree.
 func mergeEqualTimes(sorted []sample, reduce cloud.Reducer) ([]sample, error) {
-	merged := sorted[:0]
-	for len(sorted) > 0 {
-		first := sorted[0]
-		for n := 1.0; len(sorted) > 1 && sameTime(first, sorted[1]); sorted = sorted[1:] {
-			switch n++; {
-			case reduce != "":
-				first.load = fold(reduce, first.load, sorted[1].load, n)
-			case sorted[1].load != first.load:
-				return nil, fmt.Errorf("%s give different loads for %s; if they are separate series, combine them with --reduce sum, and if the clocks went back, give --timezone",
-					cmp.Or(lineNumbers(first, sorted[1]), "two samples"), first.at.Format(time.RFC3339))
-			}
+	merged, n := make([]sample, 0, len(sorted)), 0.0
+	for _, s := range sorted {
+		if len(merged) == 0 || !sameTime(merged[len(merged)-1], s) {
+			merged, n = append(merged, s), 1
+			continue
 		}
-		merged, sorted = append(merged, first), sorted[1:]
+		first := &merged[len(merged)-1]
+		if n++; reduce != "" {
+			first.load = fold(reduce, first.load, s.load, n)
+		} else if s.load != first.load {
+			which := "two samples"
+			if s.line > 0 {
+				which = fmt.Sprintf("lines %d and %d", first.line, s.line)
+			}
+			return nil, fmt.Errorf("%s give different loads for %s; if they are separate series, combine them with --reduce sum, and if the clocks went back, give --timezone",
+				which, first.at.Format(time.RFC3339))
+		}
 	}
 	return merged, nil
-}
-
-func lineNumbers(a, b sample) string {
-	if a.line == 0 {
-		return ""
-	}
-	return fmt.Sprintf("lines %d and %d", a.line, b.line)
 }

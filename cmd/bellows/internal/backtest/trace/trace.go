@@ -58,8 +58,8 @@ func (tr Trace) Between(from, to time.Time) (Trace, error) {
 type sample struct {
 	at   time.Time
 	load float64
-	// line is 0 in JSON.
-	line int
+	// row is empty unless the sample is from a table.
+	row
 	// granularity is the seconds that one of Gnocchi's measures covers, and otherwise 0.
 	granularity float64
 }
@@ -94,16 +94,9 @@ func resample(samples []sample) (Trace, error) {
 	tr := Trace{Start: first.Truncate(time.Minute)}
 	minute := func(s sample) int { return int(s.at.Sub(tr.Start) / time.Minute) }
 	tr.Load = make([]float64, 0, minute(samples[len(samples)-1])+1)
-	steps := make([]time.Duration, 0, len(samples))
 	inMinute := 0.0
 	for i, s := range samples {
 		t := minute(s)
-		if i > 0 {
-			step := s.at.Sub(samples[i-1].at)
-			if steps = append(steps, step); step > tr.Gap {
-				tr.Gap, tr.GapAt = step, samples[i-1].at.UTC()
-			}
-		}
 		if t < len(tr.Load) {
 			inMinute++
 			tr.Load[t] += (s.load - tr.Load[t]) / inMinute
@@ -117,6 +110,9 @@ func resample(samples []sample) (Trace, error) {
 	if len(tr.Load) < 2 {
 		return Trace{}, errors.New("every sample falls in one minute, and a trace needs at least two")
 	}
+	steps := stepsBetween(samples)
+	tr.Gap = slices.Max(steps)
+	tr.GapAt = samples[slices.Index(steps, tr.Gap)].at.UTC()
 	slices.Sort(steps)
 	tr.Step = steps[len(steps)/2]
 	return tr, nil
@@ -164,7 +160,7 @@ func Read(r io.Reader, o Options) (Trace, error) {
 		return Trace{}, err
 	}
 	for i := range all {
-		if err := all[i].levels(o); err != nil {
+		if err := all[i].normalize(o); err != nil {
 			return Trace{}, err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/internal/discovery"
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
-	"github.com/bellows-autoscaler/bellows/shared/config"
 )
 
 // suggestedMin keeps a second unit wherever there is one, so that a failure leaves something serving.
@@ -46,10 +45,7 @@ func Discovered(found discovery.Found, options ImportOptions) ([]byte, draft.Not
 			p.Notes = append(p.Notes, note)
 		}
 	}
-	text, err := p.Finish(func(text []byte) error {
-		_, err := config.Parse("policy", text, options.Providers...)
-		return err
-	})
+	text, err := p.Finish(options.Providers)
 	return text, p.AllNotes(), err
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/bellows-autoscaler/bellows/internal/attribute"
 	"github.com/bellows-autoscaler/bellows/internal/bom"
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
-	"github.com/bellows-autoscaler/bellows/shared/config"
 )
 
 // maxBytes is the largest input. The state of tens of thousands of resources is smaller.
@@ -66,10 +65,7 @@ func Import(name string, r io.Reader, options ImportOptions) ([]byte, draft.Note
 	if err != nil {
 		return nil, nil, err
 	}
-	text, err := p.Finish(func(text []byte) error {
-		_, err := config.Parse("policy", text, options.Providers...)
-		return err
-	})
+	text, err := p.Finish(options.Providers)
 	if err == nil && options.HCL {
 		text, err = p.HCL(attribute.Group(options.Providers...))
 	}

@@ -18,14 +18,14 @@ import (
 // These say when a history is enough to tell by. Lengths are in minutes.
 const (
 	day = 24 * 60
-	// shortest has a day to learn from, a day to choose on and a day to score on.
-	shortest = 3 * day
-	// coarsest is the longest time between readings. A longer one hides the peaks that cause overload.
-	coarsest = 10
-	// mostMissing is a share of either part's minutes.
-	mostMissing = 0.1
-	// leastSaving is the share of the bill below which a change is not worth its risk.
-	leastSaving = 0.02
+	// minHistory has a day to learn from, a day to choose on and a day to score on.
+	minHistory = 3 * day
+	// maxStep is the longest time between readings. A longer one hides the peaks that cause overload.
+	maxStep = 10
+	// maxMissing is a share of either part's minutes.
+	maxMissing = 0.1
+	// minSaving is the share of the bill below which a change is not worth its risk.
+	minSaving = 0.02
 )
 
 // chartColumns keeps a page of hundreds of charts small.
@@ -108,7 +108,7 @@ func (a auditor) audit(ctx context.Context, g *config.Group) Group {
 	result := Group{Name: g.Policy.Name, Resource: g.Resource.Identity().String(), Verdict: CannotTell}
 	s, rule, err := a.prepare(ctx, g)
 	if err == nil {
-		if result.Reason = tooLittle(s); result.Reason == "" {
+		if result.Reason = whyInsufficient(s); result.Reason == "" {
 			err = result.judge(ctx, s, rule, a.Prices[g.Policy.Name])
 		}
 	}
@@ -142,16 +142,16 @@ func (a auditor) prepare(ctx context.Context, g *config.Group) (*simulate.Simula
 // split returns the minute from which a history is scored. That leaves whole days, and a whole week of a fortnight.
 func split(minutes int) int { return minutes - max(1, (minutes+60)/day/2)*day }
 
-// tooLittle says why the history is not enough to tell by, if it is not.
-func tooLittle(s *simulate.Simulation) string {
+// whyInsufficient says why the history is not enough to tell by, if it is not.
+func whyInsufficient(s *simulate.Simulation) string {
 	switch past, end := s.Recording, len(s.Load); {
-	case end < shortest-60:
-		return fmt.Sprintf("the history is too short: it has %s, and an audit needs %s", simulate.Span(end), simulate.Span(shortest))
-	case past.Step > coarsest:
+	case end < minHistory-60:
+		return fmt.Sprintf("the history is too short: it has %s, and an audit needs %s", simulate.Span(end), simulate.Span(minHistory))
+	case past.Step > maxStep:
 		return fmt.Sprintf("the history is too coarse: its readings are %s apart, which hides the peaks", simulate.Span(past.Step))
 	default:
 		for _, part := range [][]bool{past.Missing[day:split(end)], past.Missing[split(end):]} {
-			if float64(simulate.Count(part)) > mostMissing*float64(len(part)) {
+			if float64(simulate.Count(part)) > maxMissing*float64(len(part)) {
 				return fmt.Sprintf("the history has too many gaps: %s of %s lack a reading or a size", simulate.Span(simulate.Count(past.Missing)), simulate.Span(end))
 			}
 		}
@@ -191,9 +191,9 @@ func (g *Group) judge(ctx context.Context, s *simulate.Simulation, rule string, 
 func (g *Group) verdict() (Verdict, string) {
 	saves := func(p *Part) float64 { return 1 - p.Recommended.UnitHours/p.Actual.UnitHours }
 	switch best, actual := g.Scored.Recommended, g.Scored.Actual; {
-	case best == nil || !(saves(g.Chosen) >= leastSaving):
+	case best == nil || !(saves(g.Chosen) >= minSaving):
 		return NoGain, "no settings that were tried cost less than what really ran, without more overload"
-	case !(saves(g.Scored) >= leastSaving):
+	case !(saves(g.Scored) >= minSaving):
 		return NoGain, "the best settings for the earlier part saved nothing on the rest"
 	case !best.within(actual):
 		return Unproven, fmt.Sprintf("the best for the earlier part (%s) cost %s less on the rest, but had more overload there: %s of the load in %s, against %s in %s",
@@ -252,7 +252,10 @@ func saturationNotes(runs []simulate.Run, from int) (all []string) {
 		}
 	}
 	if short > 0 {
-		name := map[bool]string{false: "this policy", true: "the recommendation"}[len(runs) > 2]
+		name := "this policy"
+		if len(runs) > 2 {
+			name = "the recommendation"
+		}
 		all = append(all, fmt.Sprintf("%s would have had more load than its units can serve at 100%% for %s, in which the real group was not saturated", name, simulate.Span(short)))
 	}
 	return all

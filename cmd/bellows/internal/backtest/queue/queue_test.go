@@ -23,7 +23,7 @@ func steady(perMinute float64, minutes int) []float64 {
 	return slices.Repeat([]float64{perMinute}, minutes)
 }
 
-func fixed(size int) scaler { return func(sight) (int, policy.Reason) { return size, "" } }
+func fixed(size int) scaler { return func(snapshot) (int, policy.Reason) { return size, "" } }
 
 // erlangC returns the share of the jobs that wait at all, for a load on so many slots.
 func erlangC(slots int, load float64) float64 {
@@ -41,17 +41,17 @@ func TestAFixedSizeAgreesWithErlangC(t *testing.T) {
 	}{{1, 1, 0.7}, {10, 1, 8}, {5, 4, 17}} {
 		const jobTime, maxWait = 10.0, 4.0
 		slots := c.units * c.concurrency
-		w := World{
+		w := world{
 			Arrivals: steady(c.load*60/jobTime, int(2e6*jobTime/60/c.load)), JobTimes: JobTimes{Mean: jobTime}, Concurrency: c.concurrency,
 			Min: c.units, Max: c.units, Tick: time.Minute, MaxWait: maxWait * time.Second,
-		}.Ready()
+		}.withJobsCounted()
 		o := must(w.run(t.Context(), fixed(c.units)))
 		// Of the jobs that wait, the share that waits for longer than some time falls at this rate.
 		waits, decay := erlangC(slots, c.load), (float64(slots)-c.load)/jobTime
 		for name, pair := range map[string][2]float64{
 			"the share of late jobs": {o.LateShare(), waits * math.Exp(-decay*maxWait)},
-			"the 95th percentile":    {o.Waits.Quantile(0.95), math.Log(waits/0.05) / decay},
-			"the median":             {o.Waits.Quantile(0.5), max(0, math.Log(waits/0.5)/decay)},
+			"the 95th percentile":    {o.Waits.quantile(0.95), math.Log(waits/0.05) / decay},
+			"the median":             {o.Waits.quantile(0.5), max(0, math.Log(waits/0.5)/decay)},
 			"the unit-seconds":       {o.UnitSeconds, float64(60 * c.units * len(w.Arrivals))},
 		} {
 			if got, want := pair[0], pair[1]; math.Abs(got-want) > 0.05*want {
@@ -62,10 +62,10 @@ func TestAFixedSizeAgreesWithErlangC(t *testing.T) {
 }
 
 func TestABacklogCarriesForward(t *testing.T) {
-	w := World{
+	w := world{
 		Arrivals: append([]float64{0, 100}, steady(0, 120)...), JobTimes: JobTimes{Mean: 60, Samples: []float64{60}}, Concurrency: 1,
 		Max: 9, Tick: time.Minute, Boot: 3 * time.Minute, MaxWait: time.Minute,
-	}.Ready()
+	}.withJobsCounted()
 	// The unit serves from minute 3, and the last job, which came just before minute 2, waits for all the others.
 	o := must(w.run(t.Context(), fixed(1)))
 	if want := 60 * float64(o.Jobs); math.Abs(o.Waits.Worst-want) > 5 || o.Late != o.Jobs || o.Left != 0 || o.Jobs < 70 {
@@ -78,11 +78,11 @@ func TestABacklogCarriesForward(t *testing.T) {
 
 func TestASmallerSizeCutsJobsOffUnlessTheyAreProtected(t *testing.T) {
 	for protected, want := range map[bool]int{false: 6, true: 0} {
-		w := World{
+		w := world{
 			Arrivals: append([]float64{50}, steady(0, 9)...), JobTimes: JobTimes{Mean: 300, Samples: []float64{300}}, Concurrency: 2,
 			Max: 4, Tick: time.Minute, MaxWait: time.Hour, Protected: protected,
-		}.Ready()
-		o := must(w.run(t.Context(), func(s sight) (int, policy.Reason) { return max(4-3*s.tick, 1), "" }))
+		}.withJobsCounted()
+		o := must(w.run(t.Context(), func(s snapshot) (int, policy.Reason) { return max(4-3*s.tick, 1), "" }))
 		// Three units go after a minute, or else drain for about five.
 		if paid := o.UnitSeconds / 60; o.CutOff != want || !protected && paid != 13 || protected && (paid < 25 || paid > 27) {
 			t.Errorf("protected %t: %d jobs were cut off, want %d, for %.1f unit-minutes", protected, o.CutOff, want, paid)
@@ -141,10 +141,10 @@ func TestABurstFromZeroStartsWithinMaxWait(t *testing.T) {
 }
 
 func TestKEDAKeepsItsTargetOnEachUnit(t *testing.T) {
-	w := World{Arrivals: steady(600, 240), JobTimes: JobTimes{Mean: 6}, Concurrency: 1, Max: 200, Tick: 15 * time.Second, MaxWait: time.Minute, Protected: true}.Ready()
+	w := world{Arrivals: steady(600, 240), JobTimes: JobTimes{Mean: 6}, Concurrency: 1, Max: 200, Tick: 15 * time.Second, MaxWait: time.Minute, Protected: true}.withJobsCounted()
 	// The load fills 60 units. At 20 jobs for each, a job waits for 19 others of 6 s.
-	o := must(w.KEDA(t.Context(), 20))
-	if wait, units := o.Waits.Quantile(0.5), o.UnitSeconds/60/240; wait < 90 || wait > 130 || units < 57 || units > 63 {
+	o := must(w.keda(t.Context(), 20))
+	if wait, units := o.Waits.quantile(0.5), o.UnitSeconds/60/240; wait < 90 || wait > 130 || units < 57 || units > 63 {
 		t.Errorf("the median wait is %.0fs, on %.1f units", wait, units)
 	}
 	// At its own share of late jobs it costs no more than it did, and it cannot cost less than the work.

@@ -40,7 +40,7 @@ type Options struct {
 
 // A Simulation is a policy and a trace of arrivals, checked and ready to run.
 type Simulation struct {
-	World
+	world
 	// Group has only the rule on the queue.
 	Group policy.Group
 	Start time.Time
@@ -84,7 +84,7 @@ func New(g policy.Group, tr trace.Trace, o Options) (*Simulation, error) {
 		return nil, err
 	}
 	stated := cmp.Or(rule.Metric.Queue, &policy.QueueRule{})
-	s := &Simulation{Start: tr.Start, Delay: o.Delay, World: World{
+	s := &Simulation{Start: tr.Start, Delay: o.Delay, world: world{
 		JobTimes: o.JobTimes, Concurrency: cmp.Or(o.Concurrency, stated.Concurrency, 1), Min: g.Min, Max: g.Max,
 		Tick: cmp.Or(o.Tick, time.Minute), Boot: *cmp.Or(o.Boot, &g.Warmup), MaxWait: cmp.Or(o.MaxWait, stated.MaxWait),
 		Protected: o.Protected, LeadIn: int((o.LeadIn + time.Minute - 1) / time.Minute),
@@ -110,7 +110,7 @@ func New(g policy.Group, tr trace.Trace, o Options) (*Simulation, error) {
 	if tr.Skipped > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("rows skipped for want of a load or a time: %d", tr.Skipped))
 	}
-	s.World = s.Ready()
+	s.world = s.withJobsCounted()
 	return s, nil
 }
 
@@ -177,15 +177,15 @@ func (s *Simulation) Time(t int) time.Time { return s.Start.Add(time.Duration(t)
 // A Run is what a policy did in a simulation.
 type Run struct {
 	*Simulation
-	*Outcome
+	*outcome
 }
 
 // Run takes the real policy through the trace in closed loop, unless ctx ends first.
 func (s *Simulation) Run(ctx context.Context) (Run, error) {
 	var state policy.State
 	rule, readings := s.Group.Rules[0], map[string]policy.Reading{}
-	seen := make([]sight, 0, len(s.Arrivals)*s.ticksPerMinute())
-	o, err := s.run(ctx, func(now sight) (int, policy.Reason) {
+	seen := make([]snapshot, 0, len(s.Arrivals)*s.ticksPerMinute())
+	o, err := s.run(ctx, func(now snapshot) (int, policy.Reason) {
 		seen = append(seen, now)
 		if known := len(seen) - int((s.Delay+s.Tick-1)/s.Tick); known > 0 {
 			readings[rule.Name] = s.read(rule.Metric, seen[:known])
@@ -199,7 +199,7 @@ func (s *Simulation) Run(ctx context.Context) (Run, error) {
 }
 
 // read returns the rule's reading, given the ticks that its source has seen.
-func (s *Simulation) read(rule *policy.MetricRule, seen []sight) policy.Reading {
+func (s *Simulation) read(rule *policy.MetricRule, seen []snapshot) policy.Reading {
 	last, perMinute := seen[len(seen)-1], s.ticksPerMinute()
 	r := policy.Reading{Value: float64(last.waiting + last.inFlight), Time: s.Start.Add(time.Duration(last.tick) * s.Tick)}
 	if rule.Queue != nil {

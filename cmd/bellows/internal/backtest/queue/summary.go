@@ -38,7 +38,7 @@ func (r Run) Summary(policyFile string, price float64) Summary {
 	minutes := len(r.Minutes) - r.LeadIn
 	s := Summary{
 		Scope: simulate.Scope{Policy: policyFile, Group: r.Group.Name, From: r.Time(r.LeadIn), To: r.Time(len(r.Minutes)), Minutes: minutes},
-		Jobs:  r.Jobs, MedianWait: r.Waits.Quantile(0.5), P95Wait: r.Waits.Quantile(0.95), WorstWait: r.Waits.Worst,
+		Jobs:  r.Jobs, MedianWait: r.Waits.quantile(0.5), P95Wait: r.Waits.quantile(0.95), WorstWait: r.Waits.Worst,
 		MaxWait: r.MaxWait.Seconds(), Late: r.LateShare(), LateJobs: r.Late, CutOff: r.CutOff,
 		UnitHours: r.UnitSeconds / 3600, Resizes: r.Resizes, ResizesPerDay: float64(r.Resizes) * 24 * 60 / float64(minutes),
 		Warnings: slices.Clone(r.Notes),

@@ -11,29 +11,29 @@ const (
 	firstBucket = 1023 << fractionBits
 )
 
-// Waits is the distribution of the jobs' waits, in seconds.
-type Waits struct {
+// A histogram is the distribution of the jobs' waits, in seconds.
+type histogram struct {
 	Worst float64
 
 	total, none int
 	counts      [buckets]int
 }
 
-func (w *Waits) add(wait float64) {
-	if w.total++; wait < 0.001 {
-		w.none++
+func (h *histogram) add(wait float64) {
+	if h.total++; wait < 0.001 {
+		h.none++
 		return
 	}
-	w.Worst = max(w.Worst, wait)
-	w.counts[min(math.Float64bits(1000*wait)>>dropBits-firstBucket, buckets-1)]++
+	h.Worst = max(h.Worst, wait)
+	h.counts[min(math.Float64bits(1000*wait)>>dropBits-firstBucket, buckets-1)]++
 }
 
-// Quantile returns the wait that so large a share of the jobs did not exceed.
-func (w *Waits) Quantile(share float64) float64 {
-	rank := int(math.Ceil(share*float64(w.total))) - w.none
+// quantile returns the wait that so large a share of the jobs did not exceed.
+func (h *histogram) quantile(share float64) float64 {
+	rank := int(math.Ceil(share*float64(h.total))) - h.none
 	for i := 0; rank > 0; i++ {
-		if rank -= w.counts[i]; rank <= 0 {
-			return min(math.Float64frombits(uint64(i+1+firstBucket)<<dropBits)/1000, w.Worst)
+		if rank -= h.counts[i]; rank <= 0 {
+			return min(math.Float64frombits(uint64(i+1+firstBucket)<<dropBits)/1000, h.Worst)
 		}
 	}
 	return 0

@@ -24,10 +24,10 @@ type unit struct {
 
 // workers are a group's units, and the queue that they take jobs from in order.
 type workers struct {
-	*World
+	*world
 	jobs *stream
-	// again holds the lengths of the jobs that were cut off, which go first.
-	again []float64
+	// retries holds the lengths of the jobs that were cut off, which go first.
+	retries []float64
 	// units are in order of launch. Draining ones take no job, and are paid for until their last one ends.
 	units, draining []*unit
 	// slots is a heap, with the one that is free soonest on top.
@@ -40,15 +40,15 @@ type workers struct {
 func (w *workers) work(from, until float64, started func(arrival, wait float64)) {
 	for len(w.slots) > 0 {
 		top, next := &w.slots[0], w.jobs.head
-		if len(w.again) > 0 {
-			next = job{from, w.again[0]}
+		if len(w.retries) > 0 {
+			next = job{from, w.retries[0]}
 		}
 		start := max(top.free, next.arrival, from)
 		if start >= until {
 			return
 		}
-		if len(w.again) > 0 {
-			w.again = w.again[1:]
+		if len(w.retries) > 0 {
+			w.retries = w.retries[1:]
 		} else {
 			started(next.arrival, start-next.arrival)
 			w.taken++
@@ -56,12 +56,12 @@ func (w *workers) work(from, until float64, started func(arrival, wait float64))
 		}
 		top.free, top.length = start+next.length, next.length
 		top.unit.idle = max(top.unit.idle, top.free)
-		w.sink(0)
+		w.siftDown(0)
 	}
 }
 
-// sink moves a slot down to its place in the heap. Package heap would take twice as long, over millions of jobs.
-func (w *workers) sink(i int) {
+// siftDown moves a slot down to its place in the heap. Package heap would take twice as long, over millions of jobs.
+func (w *workers) siftDown(i int) {
 	moved := w.slots[i]
 	for child := 2*i + 1; child < len(w.slots); i, child = child, 2*child+1 {
 		if child+1 < len(w.slots) && w.slots[child+1].free < w.slots[child].free {
@@ -118,7 +118,7 @@ func (w *workers) resize(size int, now, ready float64) (cutOff int) {
 		cutOff = w.remove(len(w.units)-size, now)
 	}
 	for i := len(w.slots)/2 - 1; i >= 0; i-- {
-		w.sink(i)
+		w.siftDown(i)
 	}
 	return cutOff
 }
@@ -156,7 +156,7 @@ func (w *workers) remove(n int, now float64) (cutOff int) {
 		case w.Protected:
 			s.unit.slots = append(s.unit.slots, s)
 		case s.busy(now):
-			w.again, cutOff = append(w.again, s.length), cutOff+1
+			w.retries, cutOff = append(w.retries, s.length), cutOff+1
 		}
 	}
 	w.units = slices.DeleteFunc(w.units, func(u *unit) bool { return u.leaving })

@@ -9,9 +9,9 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
 
-// A World is the jobs and the conditions that every scaler in a comparison shares.
+// A world is the jobs and the conditions that every scaler in a comparison shares.
 // A launch is paid for at once, and takes jobs a boot later.
-type World struct {
+type world struct {
 	// Arrivals is the mean number of jobs in each minute.
 	Arrivals    []float64
 	JobTimes    JobTimes
@@ -30,8 +30,8 @@ type World struct {
 	arrived []int
 }
 
-// Ready returns the world with its jobs counted. After that only its boot, its lead-in and its end may change.
-func (w World) Ready() World {
+// withJobsCounted returns the world with its jobs counted. After that only its boot, its lead-in and its end may change.
+func (w world) withJobsCounted() world {
 	jobs, count := newStream(w.Arrivals, w.JobTimes), 0
 	w.arrived = make([]int, len(w.Arrivals)*w.ticksPerMinute()+1)
 	for i := range w.arrived {
@@ -43,10 +43,10 @@ func (w World) Ready() World {
 	return w
 }
 
-func (w *World) ticksPerMinute() int { return int(time.Minute / w.Tick) }
+func (w *world) ticksPerMinute() int { return int(time.Minute / w.Tick) }
 
-// A sight is the queue and the group just before a decision.
-type sight struct {
+// A snapshot is the queue and the group just before a decision.
+type snapshot struct {
 	tick, size, running int
 	waiting, inFlight   int
 	// arrived and finished count from the start.
@@ -54,7 +54,7 @@ type sight struct {
 }
 
 // A scaler returns the next size. It sees every tick, in order.
-type scaler func(sight) (int, policy.Reason)
+type scaler func(snapshot) (int, policy.Reason)
 
 // A Minute is one minute of a run. Its jobs are those that arrived in it, and its counts are from its last tick.
 type Minute struct {
@@ -66,24 +66,24 @@ type Minute struct {
 	Reason            policy.Reason
 }
 
-// An Outcome is what a scaler did. Its totals leave out the lead-in.
-type Outcome struct {
+// An outcome is what a scaler did. Its totals leave out the lead-in.
+type outcome struct {
 	Minutes []Minute
 
 	Jobs, Late, CutOff, Resizes int
 	// Left is the number of jobs that were still waiting at the end. Each counts with its wait until then.
 	Left        int
 	UnitSeconds float64
-	Waits       Waits
+	Waits       histogram
 }
 
 // LateShare returns the share of the jobs that waited too long.
-func (o *Outcome) LateShare() float64 { return float64(o.Late) / float64(max(o.Jobs, 1)) }
+func (o *outcome) LateShare() float64 { return float64(o.Late) / float64(max(o.Jobs, 1)) }
 
 // run takes a scaler through the trace, unless ctx ends first. The group begins just large enough for the first minute.
-func (w *World) run(ctx context.Context, decide scaler) (*Outcome, error) {
-	o := &Outcome{Minutes: make([]Minute, len(w.Arrivals))}
-	group := workers{World: w, jobs: newStream(w.Arrivals, w.JobTimes)}
+func (w *world) run(ctx context.Context, decide scaler) (*outcome, error) {
+	o := &outcome{Minutes: make([]Minute, len(w.Arrivals))}
+	group := workers{world: w, jobs: newStream(w.Arrivals, w.JobTimes)}
 	first := math.Ceil(min(w.Arrivals[0]/60*w.JobTimes.Mean/float64(w.Concurrency), float64(w.Max)))
 	group.resize(max(int(first), w.Min), 0, 0)
 	maxWait, step, perMinute := w.MaxWait.Seconds(), w.Tick.Seconds(), w.ticksPerMinute()
@@ -103,9 +103,9 @@ func (w *World) run(ctx context.Context, decide scaler) (*Outcome, error) {
 			return nil, err
 		}
 		now, m := float64(tick)*step, &o.Minutes[tick/perMinute]
-		s := sight{tick: tick, size: len(group.units), arrived: w.arrived[tick]}
+		s := snapshot{tick: tick, size: len(group.units), arrived: w.arrived[tick]}
 		s.running, s.inFlight = group.count(now)
-		s.waiting = s.arrived - group.taken + len(group.again)
+		s.waiting = s.arrived - group.taken + len(group.retries)
 		s.finished = s.arrived - s.waiting - s.inFlight
 		m.Size, m.Reason = decide(s)
 		m.Running, m.Waiting, m.InFlight = s.running, s.waiting, s.inFlight

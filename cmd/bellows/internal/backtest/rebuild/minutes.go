@@ -43,12 +43,12 @@ func (s span) time(t int) time.Time { return s.start.Add(time.Duration(t) * time
 
 func value(r policy.Reading) float64 { return r.Value }
 
-// spread gives each minute the mean worth of the readings that cover it, or NaN if none does.
-func (s span) spread(readings []policy.Reading, worth func(policy.Reading) float64) []float64 {
+// spread gives each minute the mean value of the readings that cover it, or NaN if none does.
+func (s span) spread(readings []policy.Reading, valueOf func(policy.Reading) float64) []float64 {
 	sums, counts := make([]float64, s.minutes), make([]float64, s.minutes)
 	for _, r := range readings {
 		first := int(math.Floor(r.Time.Add(-r.Period).Sub(s.start).Minutes()))
-		end, w := first+max(1, int(math.Round(r.Period.Minutes()))), worth(r)
+		end, w := first+max(1, int(math.Round(r.Period.Minutes()))), valueOf(r)
 		for t := max(first, 0); t < min(end, s.minutes); t++ {
 			sums[t], counts[t] = sums[t]+w, counts[t]+1
 		}
@@ -59,9 +59,9 @@ func (s span) spread(readings []policy.Reading, worth func(policy.Reading) float
 	return sums
 }
 
-// hold fills each gap with the value before it, since interpolating would tell a policy what
+// fillGaps fills each gap with the value before it, since interpolating would tell a policy what
 // comes next. A gap at the start takes the first value. It returns which minutes were gaps.
-func hold(values []float64) (gaps []bool) {
+func fillGaps(values []float64) (gaps []bool) {
 	var last float64
 	if i := slices.IndexFunc(values, func(v float64) bool { return !math.IsNaN(v) }); i >= 0 {
 		last = values[i]

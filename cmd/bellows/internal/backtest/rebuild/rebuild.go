@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// DefaultCeiling is the utilisation above which a unit counts as overloaded. It must be below
-	// saturation, where the history goes blind, or the real group could never be seen to pass it.
-	DefaultCeiling = 0.8
+	// defaultCeiling is the utilisation above which a unit counts as overloaded. It must be below
+	// saturation, above which the history shows nothing, or the real group could never be seen to pass it.
+	defaultCeiling = 0.8
 	// saturation is the utilisation from which a reading is only a lower bound.
 	saturation = 0.95
 	// readTimeout bounds the reading of one history.
@@ -91,7 +91,7 @@ func (h *History) readSizes(ctx context.Context) (err error) {
 	if recorded.Range == nil {
 		return Unrecordedf("the cloud records no sizes for %s", h.resource.Identity().Kind)
 	}
-	if h.sizes, err = h.patiently(ctx, recorded.Range); err != nil {
+	if h.sizes, err = h.readRange(ctx, recorded.Range); err != nil {
 		return fmt.Errorf("reading the recorded sizes: %w", err)
 	}
 	h.sizes, _ = usable(h.sizes)
@@ -137,7 +137,7 @@ func (h *History) read(ctx context.Context, q *cloud.Query) ([]policy.Reading, e
 	if !q.HasHistory() {
 		return nil, Unrecordedf("the metric's source keeps no history")
 	}
-	readings, err := h.patiently(ctx, q.Range)
+	readings, err := h.readRange(ctx, q.Range)
 	if err != nil {
 		return nil, fmt.Errorf("reading the history of %s: %w", cmp.Or(q.Name, "a metric"), err)
 	}
@@ -147,7 +147,7 @@ func (h *History) read(ctx context.Context, q *cloud.Query) ([]policy.Reading, e
 	return readings, nil
 }
 
-func (h *History) patiently(ctx context.Context, read func(context.Context, time.Time, time.Time) ([]policy.Reading, error)) ([]policy.Reading, error) {
+func (h *History) readRange(ctx context.Context, read func(context.Context, time.Time, time.Time) ([]policy.Reading, error)) ([]policy.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return discovery.Patiently(ctx, func() ([]policy.Reading, error) { return read(ctx, h.request.From.Add(time.Minute), h.request.To) })
@@ -180,9 +180,9 @@ func (h *History) setLoad(rule *policy.MetricRule, name string, readings []polic
 		return Unrecordedf("no size was recorded for %s", simulate.Span(unsized))
 	}
 	values, serving, sizes = values[first:end], serving[first:end], sizes[first:end]
-	h.recording = simulate.Recording{Step: step, Missing: hold(values), Serving: serving, Saturated: make([]bool, len(values))}
-	hold(serving)
-	hold(sizes)
+	h.recording = simulate.Recording{Step: step, Missing: fillGaps(values), Serving: serving, Saturated: make([]bool, len(values))}
+	fillGaps(serving)
+	fillGaps(sizes)
 	for _, size := range sizes {
 		h.recording.Sizes = append(h.recording.Sizes, int(math.Round(size)))
 	}
@@ -196,7 +196,7 @@ func (h *History) setLoad(rule *policy.MetricRule, name string, readings []polic
 // multiply turns a trace of utilisation, in percent, into busy units.
 func (h *History) multiply(rule *policy.MetricRule, name string) {
 	r := &h.recording
-	r.Metric, h.capacity = name, cmp.Or(h.request.Ceiling, DefaultCeiling)
+	r.Metric, h.capacity = name, cmp.Or(h.request.Ceiling, defaultCeiling)
 	if rule.OverloadBudget > 0 {
 		h.capacity = cmp.Or(h.request.Ceiling, rule.Target/100)
 	}

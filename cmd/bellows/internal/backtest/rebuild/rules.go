@@ -15,8 +15,8 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/policy"
 )
 
-// leastCovered is the share of the minutes for which a rule's metric must have readings.
-const leastCovered = 0.5
+// minCovered is the share of the minutes for which a rule's metric must have readings.
+const minCovered = 0.5
 
 // Simulation prepares a policy for the resource to run on the history, each rule on its own metric.
 // A metric rule whose history is lacking is left out, and lacking says why.
@@ -64,19 +64,19 @@ func (h *History) signal(ctx context.Context, q *cloud.Query, r policy.Rule) (*s
 		return nil, err
 	}
 	readings, step := usable(readings)
-	s, worth := &simulate.Signal{Step: step}, value
+	s, valueOf := &simulate.Signal{Step: step}, value
 	if r.Metric.Target > 0 {
-		s.Average, s.Most = true, most(r.Metric, readings)
-		worth = func(r policy.Reading) float64 { return r.Value * h.sizeDuring(r) }
+		s.Average, s.Max = true, upperBound(r.Metric, readings)
+		valueOf = func(r policy.Reading) float64 { return r.Value * h.sizeDuring(r) }
 	}
-	s.Total = span{h.trace.Start, len(h.trace.Load)}.spread(readings, worth)
+	s.Total = span{h.trace.Start, len(h.trace.Load)}.spread(readings, valueOf)
 	for t, total := range s.Total {
 		if math.IsNaN(total) && (r.IfMissing == policy.MissingIsZero || s.Average && h.recording.Serving[t] == 0) {
 			s.Total[t] = 0
 		}
 	}
-	covered := len(s.Total) - simulate.Count(hold(s.Total))
-	if loaded := len(s.Total) - simulate.Count(h.recording.Missing); float64(covered) < leastCovered*float64(loaded) {
+	covered := len(s.Total) - simulate.Count(fillGaps(s.Total))
+	if loaded := len(s.Total) - simulate.Count(h.recording.Missing); float64(covered) < minCovered*float64(loaded) {
 		return nil, Unrecordedf("its metric has readings for %s of the time", simulate.Percent(float64(covered)/float64(len(s.Total))))
 	}
 	return s, nil
@@ -102,8 +102,8 @@ func (h *History) threshold(ctx context.Context, g *config.Group, alarm string) 
 	}, err
 }
 
-// most returns the value at which a target rule's metric stops: 1 or 100 for a share, and otherwise infinity.
-func most(rule *policy.MetricRule, readings []policy.Reading) float64 {
+// upperBound returns the value at which a target rule's metric stops: 1 or 100 for a share, and otherwise infinity.
+func upperBound(rule *policy.MetricRule, readings []policy.Reading) float64 {
 	highest := rule.Target
 	for _, r := range readings {
 		highest = max(highest, r.Value)

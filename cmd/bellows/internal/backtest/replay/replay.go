@@ -26,7 +26,7 @@ type Report struct {
 	Differing    int `json:"differing"`
 	Unreproduced int `json:"unreproduced"`
 	// Differences are the newest maxDifferences of them, oldest first.
-	Differences []Difference `json:"differences"`
+	Differences []difference `json:"differences"`
 	// Unrecorded names the metric rules whose readings some decision lacks.
 	Unrecorded []string `json:"unrecorded_rules,omitempty"`
 }
@@ -34,8 +34,8 @@ type Report struct {
 // maxDifferences bounds a report, however long the history is.
 const maxDifferences = 1000
 
-// A Difference is a decision that comes out otherwise.
-type Difference struct {
+// A difference is a decision that comes out otherwise.
+type difference struct {
 	Recorded core.Entry      `json:"recorded"`
 	Replayed policy.Decision `json:"replayed"`
 	// SamePolicy marks one that should have been reproduced.
@@ -45,7 +45,7 @@ type Difference struct {
 // Run replays entries, which are newest first, under g. Each starts from the
 // state that it really had, so one difference does not carry into the next.
 func Run(g *config.Group, entries iter.Seq2[core.Entry, error]) (Report, error) {
-	report := Report{Group: g.Policy.Name, Differences: []Difference{}}
+	report := Report{Group: g.Policy.Name, Differences: []difference{}}
 	for e, err := range entries {
 		if err != nil {
 			return Report{}, err
@@ -66,7 +66,7 @@ func Run(g *config.Group, entries iter.Seq2[core.Entry, error]) (Report, error) 
 		case !samePolicy && replayed.To == e.Decision.To:
 			report.SameSize++
 		default:
-			report.add(Difference{e.WithoutInputs(), replayed, samePolicy})
+			report.add(difference{e.WithoutInputs(), replayed, samePolicy})
 		}
 	}
 	slices.Reverse(report.Differences)
@@ -86,7 +86,7 @@ func inOrderOf(d *policy.Decision, g policy.Group) *policy.Group {
 	return &g
 }
 
-func (r *Report) add(d Difference) {
+func (r *Report) add(d difference) {
 	if r.Differing++; d.SamePolicy {
 		r.Unreproduced++
 	}

@@ -69,7 +69,7 @@ func (s *Scenario) Run(ctx context.Context) ([]Failure, error) {
 		if err := s.apply(ctx, e, w, entry); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", s.File, entry.line, err)
 		}
-		check := func(name string, want *wanted, got int) {
+		check := func(name string, want *intRange, got int) {
 			if want == nil || got >= want.atLeast && got <= want.atMost {
 				return
 			}

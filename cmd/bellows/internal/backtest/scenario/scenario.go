@@ -108,7 +108,7 @@ func (r *reader) scenario(m *field.Map) *Scenario {
 		s.size = s.group.Policy.Min
 	}
 	s.grain = m.Get("grain").Int(1, 1, policy.MaxSize)
-	s.timeline = r.timeline(m.Require("timeline"), s)
+	s.timeline = timeline(m.Require("timeline"), s)
 	return s
 }
 

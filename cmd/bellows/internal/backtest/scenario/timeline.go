@@ -22,11 +22,11 @@ type entry struct {
 	override *policy.Override
 
 	size, running, lingering *int
-	expect, resizes          *wanted
+	expect, resizes          *intRange
 }
 
-// A wanted is the inclusive range in which a check passes.
-type wanted struct{ atLeast, atMost int }
+// An intRange is the inclusive range in which a check passes.
+type intRange struct{ atLeast, atMost int }
 
 // A metric is what a rule's query gives until it is changed.
 type metric struct {
@@ -36,7 +36,7 @@ type metric struct {
 	broken bool
 }
 
-func (r *reader) timeline(v field.Value, s *Scenario) []entry {
+func timeline(v field.Value, s *Scenario) []entry {
 	var entries []entry
 	var last time.Duration
 	for _, item := range v.List() {
@@ -56,7 +56,7 @@ func (r *reader) timeline(v field.Value, s *Scenario) []entry {
 		}
 		last = e.at
 		now := s.start.Add(e.at)
-		e.alarm = r.alarm(m.Get("alarm"), s, now)
+		e.alarm = alarm(m.Get("alarm"), s, now)
 		e.metrics = metrics(m.Get("metrics"), s, now)
 		e.override = override(m.Get("pin"), m.Get("pause"), now)
 		entries = append(entries, e)
@@ -75,17 +75,17 @@ func count(v field.Value) *int {
 }
 
 // check reads a number or a range.
-func check(v field.Value) *wanted {
+func check(v field.Value) *intRange {
 	if !v.Present() {
 		return nil
 	}
 	if !v.IsMap() {
 		n := *count(v)
-		return &wanted{n, n}
+		return &intRange{n, n}
 	}
 	m := v.Map()
 	lower, upper := m.Get("at_least"), m.Get("at_most")
-	w := &wanted{lower.Int(0, 0, policy.MaxSize), upper.Int(policy.MaxSize, 0, policy.MaxSize)}
+	w := &intRange{lower.Int(0, 0, policy.MaxSize), upper.Int(policy.MaxSize, 0, policy.MaxSize)}
 	switch {
 	case w.atLeast > w.atMost:
 		lower.Faultf("%d is above at_most, so the check could never pass", w.atLeast)
@@ -111,7 +111,7 @@ func moment(v field.Value, s *Scenario, def time.Time) time.Time {
 	return s.start.Add(offset)
 }
 
-func (r *reader) alarm(v field.Value, s *Scenario, now time.Time) *event.Alarm {
+func alarm(v field.Value, s *Scenario, now time.Time) *event.Alarm {
 	if !v.Present() {
 		return nil
 	}

@@ -74,7 +74,7 @@ func TestCPUDoesNearlyAsWellAsTheLoad(t *testing.T) {
 	} {
 		for _, shape := range synthetic.Shapes()[:4] {
 			s := mustNew(t, group(budget(40, 0.005)), shape.Trace(9, 4), Options{LeadIn: 3 * day, Delay: c.delay})
-			load, cpu := s.Through(Sensor{Period: c.sensor.Period}).Run().Score(), s.Through(c.sensor).Run().Score()
+			load, cpu := s.WithSensor(Sensor{Period: c.sensor.Period}).Run().Score(), s.WithSensor(c.sensor).Run().Score()
 			ratio := (cpu.UnitMinutes - s.Oracle(cpu.Lost)) / (load.UnitMinutes - s.Oracle(load.Lost))
 			if ratio > 1.2 || cpu.Unserved() > 1.1*0.005 || overloaded(cpu) > 0.05 {
 				t.Errorf("%s, %+v: %.2f times the waste, %.4f unserved and %.3f of the minutes", shape.Name, c, ratio, cpu.Unserved(), overloaded(cpu))
@@ -91,7 +91,7 @@ func TestASaturatedReadingIsOnlyALowerBound(t *testing.T) {
 			tr.Load[i] *= 4
 		}
 	}
-	r := mustNew(t, group(budget(40, 0.005)), tr, Options{}).Through(Sensor{Target: 80, Idle: 5, Period: 1}).Run()
+	r := mustNew(t, group(budget(40, 0.005)), tr, Options{}).WithSensor(Sensor{Target: 80, Idle: 5, Period: 1}).Run()
 	first, last := r.Sizes[2*minutesPerDay+720:][:60], r.Sizes[7*minutesPerDay+720:][:60]
 	if first[10] < 100 || slices.Min(first[10:]) < 95 || first[45] > 140 {
 		t.Errorf("the first rise from 25 to 100: %v", first)

@@ -31,8 +31,8 @@ type Signal struct {
 	// Total is the metric in each minute, summed over the units.
 	Total []float64
 	// Average marks a metric that is read per serving unit, reads Idle more than its share on each, and stops at Most.
-	Average    bool
-	Idle, Most float64
+	Average   bool
+	Idle, Max float64
 	// Step is the usual number of minutes between its readings.
 	Step int
 }
@@ -43,7 +43,7 @@ func (s *Signal) read(serving []int, seen, period int) (value float64, end, leng
 	first := max(0, end-length)
 	for t, total := range s.Total[first:end] {
 		if s.Average && total+s.Idle > 0 {
-			total = min(s.Idle+total/float64(serving[first+t]), s.Most)
+			total = min(s.Idle+total/float64(serving[first+t]), s.Max)
 		}
 		value += total
 	}
@@ -96,7 +96,7 @@ func (s *Simulation) FollowsCPU(alarm string) bool {
 // Replacing returns the simulation of a rebuilt load without the named rules, and with one that reads its utilisation.
 func (s *Simulation) Replacing(names []string, rule policy.Rule) *Simulation {
 	other, recording := *s, *s.Recording
-	signal := &Signal{Total: make([]float64, len(s.Load)), Average: true, Most: 100, Step: recording.Step}
+	signal := &Signal{Total: make([]float64, len(s.Load)), Average: true, Max: 100, Step: recording.Step}
 	for t, busy := range s.Trace.Load {
 		signal.Total[t] = 100 * busy
 	}

@@ -14,16 +14,16 @@ type Sensor struct {
 	Period int
 }
 
-// Through returns the simulation with its one rule, a per_unit rule, seeing the load through
+// WithSensor returns the simulation with its one rule, a per_unit rule, seeing the load through
 // a sensor. The World stays the same, so the scores of different sensors can be compared.
-func (s *Simulation) Through(sensor Sensor) *Simulation {
+func (s *Simulation) WithSensor(sensor Sensor) *Simulation {
 	rule := s.Group.Rules[0]
 	rule.Metric = new(*rule.Metric)
 	rule.Metric.Period = time.Duration(sensor.Period) * time.Minute
 	signal := &Signal{Total: slices.Clone(s.Trace.Load), Step: sensor.Period}
 	if sensor.Target > 0 {
 		rule.Metric.PerUnit, rule.Metric.Target, rule.Metric.Percent = 0, sensor.Target, true
-		signal.Average, signal.Idle, signal.Most = true, sensor.Idle, 100
+		signal.Average, signal.Idle, signal.Max = true, sensor.Idle, 100
 		for t, load := range s.Load {
 			signal.Total[t] = (sensor.Target - sensor.Idle) * load
 		}

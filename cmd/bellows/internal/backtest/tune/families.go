@@ -62,8 +62,8 @@ const (
 	maxTarget  = 95
 	// Above maxBudgetTarget, a budget would see too little of an overload before the group saturated.
 	maxBudgetTarget = 90
-	// leastBudget is in percent.
-	leastBudget = 0.001
+	// minBudget is in percent.
+	minBudget = 0.001
 	// A budget learns through its first day, so it is offered only for a load of at least learningMinutes.
 	learningMinutes = 3 * 24 * 60
 )

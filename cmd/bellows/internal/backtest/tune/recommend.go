@@ -14,10 +14,10 @@ import (
 const (
 	// quickTolerance and quickWindows are the few settings that Recommend tries, to take seconds where Search takes minutes.
 	quickTolerance = 0.05
-	// leastSpare and mostSpare bound the result of spare. Overload is rare below that share of the minutes.
-	leastSpare, mostSpare, rare = 1.03, 1.2, 0.005
-	// calmResizes is the number of resizes a day that Recommend always allows.
-	calmResizes = 144
+	// minLoadFactor and maxLoadFactor bound the result of loadFactor. Overload is rare below that share of the minutes.
+	minLoadFactor, maxLoadFactor, rare = 1.03, 1.2, 0.005
+	// allowedResizes is the number of resizes a day that Recommend always allows.
+	allowedResizes = 144
 )
 
 var quickWindows = []int{5, 20, 60, 240}
@@ -36,8 +36,8 @@ func Recommend(ctx context.Context, s *simulate.Simulation, ruleName string, end
 	limits := simulate.Limits{
 		Unserved: new(margin * actual.Unserved()), Overloaded: new(margin * float64(actual.Overloaded) / float64(actual.Minutes)),
 	}
-	edit, s, rule := subject(s, ruleName)
-	harder := s.Part(s.LeadIn, end).Busier(spare(actual))
+	edit, s, rule := ruleToChange(s, ruleName)
+	harder := s.Part(s.LeadIn, end).Busier(loadFactor(actual))
 	var within []trial
 	for _, f := range quickFamilies(s, rule, *limits.Unserved) {
 		trials, err := bisect(ctx, f, func(c candidate) (trial, bool, error) {
@@ -49,7 +49,7 @@ func Recommend(ctx context.Context, s *simulate.Simulation, ruleName string, end
 		}
 		for _, t := range trials {
 			score := t.scores[0]
-			steady := !t.flaps() && score.PerDay(score.Resizes) <= max(calmResizes, actual.PerDay(actual.Resizes))
+			steady := !t.flaps() && score.PerDay(score.Resizes) <= max(allowedResizes, actual.PerDay(actual.Resizes))
 			if steady && len(t.exceeded(limits)) == 0 && score.UnitMinutes < actual.UnitMinutes {
 				within = append(within, t)
 			}
@@ -63,18 +63,18 @@ func Recommend(ctx context.Context, s *simulate.Simulation, ruleName string, end
 	return &Recommendation{edit, s.With(best.rule)}, nil
 }
 
-// spare returns how many times as high Recommend takes the load to be, so that its choice holds on later load too.
+// loadFactor returns how many times as high Recommend takes the load to be, so that its choice holds on later load too.
 // A group that was rarely overloaded is judged by its worst burst, and a later one is larger half of the
 // time. So such a group keeps about a quarter of the headroom that it had.
-func spare(actual simulate.Score) float64 {
+func loadFactor(actual simulate.Score) float64 {
 	if float64(actual.Overloaded) >= rare*float64(actual.Minutes) || actual.Offered == 0 {
-		return leastSpare
+		return minLoadFactor
 	}
-	return min(max(math.Pow(actual.UnitMinutes/actual.Offered, 0.25), leastSpare), mostSpare)
+	return min(max(math.Pow(actual.UnitMinutes/actual.Offered, 0.25), minLoadFactor), maxLoadFactor)
 }
 
-// subject returns the rule to change. A group with no metric rule gets one on its CPU, in place of the alarms on that.
-func subject(s *simulate.Simulation, name string) (Edit, *simulate.Simulation, policy.Rule) {
+// ruleToChange returns the rule to change. A group with no metric rule gets one on its CPU, in place of the alarms on that.
+func ruleToChange(s *simulate.Simulation, name string) (Edit, *simulate.Simulation, policy.Rule) {
 	rules := s.Group.Rules
 	if i := slices.IndexFunc(rules, func(r policy.Rule) bool { return r.Metric != nil && cmp.Or(name, r.Name) == r.Name }); i >= 0 {
 		return Edit{Group: s.Group.Name, Rule: rules[i].Name}, s, rules[i]
@@ -113,7 +113,7 @@ func quickFamilies(s *simulate.Simulation, rule policy.Rule, unserved float64) (
 func quickBudgets(s *simulate.Simulation, rule policy.Rule, unserved float64) (f family) {
 	for below := 6.0; below >= 0; below-- {
 		if rule.Metric.Target == 0 {
-			f = append(f, withBudget(rule, 0, max(round(100*unserved/math.Pow(1.5, below), 2), leastBudget)))
+			f = append(f, withBudget(rule, 0, max(round(100*unserved/math.Pow(1.5, below), 2), minBudget)))
 		} else if target := math.Round(100 * s.Capacity * (1 - 0.05*below)); target > 1 {
 			f = append(f, withBudget(rule, min(target, maxBudgetTarget), min(max(round(100*unserved, 1), 0.1), 5)))
 		}

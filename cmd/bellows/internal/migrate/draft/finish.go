@@ -10,15 +10,17 @@ import (
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/internal/field"
+	"github.com/bellows-autoscaler/bellows/shared/cloud"
+	"github.com/bellows-autoscaler/bellows/shared/config"
 )
 
 // maxRefused bounds the rounds of Finish, since loading stops at a number of faults.
 const maxRefused = 2000
 
-// Finish returns a policy file that load accepts. It first moves the settings
+// Finish returns a policy file that loads with the providers. It first moves the settings
 // that have a nearest allowed value, and then leaves out each rule, schedule or
-// group that load still refuses. Every such change gets a note.
-func (p *Policy) Finish(load func(text []byte) error) ([]byte, error) {
+// group that is still refused. Every such change gets a note.
+func (p *Policy) Finish(providers []cloud.Provider) ([]byte, error) {
 	for refused := 0; len(p.Groups) > 0; {
 		for _, g := range p.Groups {
 			g.fit()
@@ -27,7 +29,7 @@ func (p *Policy) Finish(load func(text []byte) error) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err = load(text); err == nil {
+		if _, err = config.Parse("policy", text, providers...); err == nil {
 			for _, g := range p.Groups {
 				g.noteDifferences()
 			}
@@ -151,7 +153,7 @@ func (p *Policy) drop(fault field.Fault) bool {
 	return true
 }
 
-func (l *List[T]) drop(g *Group, name, why string) bool {
+func (l *list[T]) drop(g *Group, name, why string) bool {
 	i := l.find(name)
 	if i >= 0 {
 		g.LeftOut((*l)[i].origin().Source, "%s", why)

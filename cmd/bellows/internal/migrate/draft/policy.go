@@ -16,7 +16,7 @@ import (
 
 // A Policy is a draft of a policy file.
 type Policy struct {
-	Groups List[*Group] `yaml:"groups"`
+	Groups list[*Group] `yaml:"groups"`
 	Aodh   *Aodh        `yaml:"aodh,omitempty"`
 	// Command is the one that wrote it, if that is not import.
 	Command string `yaml:"-"`
@@ -61,8 +61,8 @@ type Group struct {
 	Max        int             `yaml:"max"`
 	Warmup     *Duration       `yaml:"warmup,omitempty"`
 	MaxScaleIn *RateLimit      `yaml:"max_scale_in,flow,omitempty"`
-	Rules      List[*Rule]     `yaml:"rules,omitempty"`
-	Schedules  List[*Schedule] `yaml:"schedules,omitempty"`
+	Rules      list[*Rule]     `yaml:"rules,omitempty"`
+	Schedules  list[*Schedule] `yaml:"schedules,omitempty"`
 }
 
 // A RateLimit has Units or Percent.
@@ -165,11 +165,11 @@ type named interface{ origin() *Origin }
 
 func (o *Origin) origin() *Origin { return o }
 
-// A List holds groups, rules or schedules, each under a name of its own.
-type List[T named] []T
+// A list holds groups, rules or schedules, each under a name of its own.
+type list[T named] []T
 
 // Add adds an item under the nearest free name.
-func (l *List[T]) Add(item T) {
+func (l *list[T]) Add(item T) {
 	o := item.origin()
 	slug := Slug(o.Name)
 	taken := map[string]bool{}
@@ -186,7 +186,7 @@ func (l *List[T]) Add(item T) {
 	*l = append(*l, item)
 }
 
-func (l List[T]) find(name string) int {
+func (l list[T]) find(name string) int {
 	return slices.IndexFunc(l, func(item T) bool { return item.origin().Name == name })
 }
 

@@ -54,7 +54,7 @@ func (m *Metric) MarshalYAML() (any, error) {
 }
 
 // MarshalYAML implements yaml.Marshaler. It writes a map by name, in the list's order.
-func (l List[T]) MarshalYAML() (any, error) {
+func (l list[T]) MarshalYAML() (any, error) {
 	m := &yaml.Node{Kind: yaml.MappingNode}
 	for _, item := range l {
 		var key, value yaml.Node

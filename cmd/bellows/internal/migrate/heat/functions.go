@@ -52,7 +52,7 @@ func (t *template) eval(n *node) *node {
 		for _, key := range n.keys {
 			t.spend(len(key))
 		}
-		return n.rebuild(t.eval)
+		return n.mapChildren(t.eval)
 	}
 	t.spendOn(result)
 	return result

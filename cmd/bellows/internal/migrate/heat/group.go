@@ -53,7 +53,7 @@ func withoutIndex(n *node, variable string) *node {
 	case strings.Contains(n.text, variable):
 		return unknownf("differs for each member, by %s", variable)
 	}
-	return n.rebuild(func(child *node) *node { return withoutIndex(child, variable) })
+	return n.mapChildren(func(child *node) *node { return withoutIndex(child, variable) })
 }
 
 // noteProperty notes a property that is not carried over, if the resource has it.

@@ -72,8 +72,8 @@ func (n *node) children() []*node {
 	return children
 }
 
-// rebuild returns a copy of n in which change has been applied to each child. It leaves out those that become nil.
-func (n *node) rebuild(change func(*node) *node) *node {
+// mapChildren returns a copy of n in which change has been applied to each child. It leaves out those that become nil.
+func (n *node) mapChildren(change func(*node) *node) *node {
 	if n.items == nil && n.pairs == nil {
 		return n
 	}

@@ -26,8 +26,8 @@ const (
 	attributeDropped kind = "attribute-dropped"
 )
 
-// A Finding is one conflict, and how to end it.
-type Finding struct {
+// A finding is one conflict, and how to end it.
+type finding struct {
 	Kind    kind   `json:"kind"`
 	Address string `json:"address"`
 	Problem string `json:"problem"`
@@ -38,7 +38,7 @@ type Finding struct {
 
 // A Report is the result of checking one plan.
 type Report struct {
-	Findings []Finding `json:"findings"`
+	Findings []finding `json:"findings"`
 	// Policies says where Bellows' groups were read from: a file, or a resource in the plan.
 	Policies []string `json:"policies"`
 }
@@ -55,7 +55,7 @@ type checker struct {
 // Check examines a plan. It knows Bellows' groups from the policy file at
 // policyPath, which may be empty, and from Bellows' own modules and resources in the plan.
 func Check(doc *terraform.Document, policyPath string, providers []cloud.Provider) (Report, error) {
-	c := &checker{doc: doc, sizes: doc.Sizes(), Report: Report{Findings: []Finding{}, Policies: []string{}}}
+	c := &checker{doc: doc, sizes: doc.Sizes(), Report: Report{Findings: []finding{}, Policies: []string{}}}
 	if err := cmp.Or(c.readPolicies(policyPath), c.readGroupResources(providers)); err != nil {
 		return Report{}, err
 	}
@@ -70,7 +70,7 @@ func Check(doc *terraform.Document, policyPath string, providers []cloud.Provide
 		return Report{}, err
 	}
 	c.memberLists()
-	slices.SortStableFunc(c.Findings, func(a, b Finding) int { return cmp.Compare(a.Address, b.Address) })
+	slices.SortStableFunc(c.Findings, func(a, b finding) int { return cmp.Compare(a.Address, b.Address) })
 	return c.Report, nil
 }
 
@@ -90,8 +90,8 @@ func (r Report) WriteText(w io.Writer) error {
 }
 
 // ignore returns a finding whose fix is ignore_changes.
-func ignore(k kind, r *terraform.Resource, problem string, paths ...string) Finding {
-	return Finding{
+func ignore(k kind, r *terraform.Resource, problem string, paths ...string) finding {
+	return finding{
 		Kind: k, Address: r.Address, Problem: problem,
 		Fix:   "Add to " + block(r) + ":",
 		Lines: []string{"lifecycle {", "  ignore_changes = [" + hclPath(strings.Join(paths, ", ")) + "]", "}"},

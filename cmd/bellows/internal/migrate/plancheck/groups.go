@@ -38,7 +38,7 @@ func (c *checker) droppedAttributes(r *terraform.Resource, group *attribute.Attr
 	group.Objects(c.doc.Constants(r), func(object *attribute.Attribute, at attribute.Path, values attribute.Values) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			if len(at) > 0 && object.Find(name) == nil {
-				c.Findings = append(c.Findings, Finding{
+				c.Findings = append(c.Findings, finding{
 					Kind: attributeDropped, Address: r.Address,
 					Problem: fmt.Sprintf("%s has no attribute %q, so Terraform drops it without a word", at, name),
 					Fix:     "Correct it in " + block(r) + ": " + field.Suggest(name, object.Names()),

@@ -28,7 +28,7 @@ func (c *checker) lostScalers(providers []cloud.Provider) error {
 			continue
 		}
 		reported = append(reported, old.target)
-		f := Finding{
+		f := finding{
 			Kind: noScaler, Address: old.name,
 			Problem: fmt.Sprintf("after the apply nothing scales %s, which %s does now", old.target.Title(), old.name),
 			Fix:     "Give it a group in Bellows' policy, or keep its present scaler. If its size should stay fixed, apply this plan once without the check.",

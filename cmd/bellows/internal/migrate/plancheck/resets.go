@@ -30,7 +30,7 @@ func reset(path string, from, to int) string {
 func (c *checker) sizeResets() {
 	for _, s := range c.sizes {
 		from, to, moves := move(s.Owner, s.Path)
-		if !moves || slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == poolReplaced && f.Address == s.Owner.Address }) {
+		if !moves || slices.ContainsFunc(c.Findings, func(f finding) bool { return f.Kind == poolReplaced && f.Address == s.Owner.Address }) {
 			continue
 		}
 		problem := reset(s.Path, from, to)
@@ -138,7 +138,7 @@ func (c *checker) memberLists() {
 		} else {
 			continue
 		}
-		c.Findings = append(c.Findings, Finding{
+		c.Findings = append(c.Findings, finding{
 			Kind: membersOwned, Address: r.Address, Problem: problem,
 			Fix:   "Declare each fixed member as an openstack_lb_member_v2. Destroying this resource would empty the pool, so put in its place:",
 			Lines: []string{"removed {", "  from = " + r.Type + "." + r.Name, "  lifecycle {", "    destroy = false", "  }", "}"},

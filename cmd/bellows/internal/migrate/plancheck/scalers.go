@@ -159,7 +159,7 @@ func (c *checker) twoScalers() {
 		scalers[0].target.Market = "" // A fleet is reported once for both of its markets.
 		if key := fmt.Sprint(problem, scalers[0].target); !reported[key] {
 			reported[key] = true
-			c.Findings = append(c.Findings, Finding{Kind: twoScalers, Address: r.Address, Problem: problem, Fix: "Keep one: " + strings.Join(choices, "; or ") + "."})
+			c.Findings = append(c.Findings, finding{Kind: twoScalers, Address: r.Address, Problem: problem, Fix: "Keep one: " + strings.Join(choices, "; or ") + "."})
 		}
 	}
 	for _, s := range c.sizes {

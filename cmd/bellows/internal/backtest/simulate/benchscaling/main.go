@@ -112,5 +112,5 @@ func prepare(tr trace.Trace, c conditions) (*simulate.Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Through(c.sensor), nil
+	return s.WithSensor(c.sensor), nil
 }

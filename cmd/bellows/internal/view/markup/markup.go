@@ -37,11 +37,8 @@ func (b *Builder) Add(markup constant, args ...any) {
 
 func (b *Builder) String() string { return b.out.String() }
 
-// Head begins a document, and leaves its head open. The style is the program's own, and is not escaped.
-func (b *Builder) Head(title, style string) { b.ScriptedHead(title, style, "") }
-
-// ScriptedHead is Head with the program's own script, if that is not empty.
-func (b *Builder) ScriptedHead(title, style, script string) {
+// Head begins a document, and leaves its head open. The style and the script, which may be empty, are the program's own and are not escaped.
+func (b *Builder) Head(title, style, script string) {
 	b.Add(`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`)
 	b.out.WriteString(`<meta http-equiv="Content-Security-Policy" content="` + ContentPolicy(style, script) + `"><style>` + style + "</style>")
@@ -64,45 +61,6 @@ func ContentPolicy(style, script string) string {
 	return policy
 }
 
-// A Chart is an SVG plot of values from Low to High. Places across it run from 0 to 1.
-type Chart struct {
-	*Builder
-	Width, Height float64
-	// These are the edges of the plot. The labels of the axes lie outside them.
-	Left, Right, Top, Bottom float64
-	Low, High                float64
-}
-
-// X returns the coordinate of a place.
-func (c Chart) X(place float64) float64 { return c.Left + place*(c.Right-c.Left) }
-
-// Y returns the coordinate of a value.
-func (c Chart) Y(value float64) float64 {
-	return c.Top + (c.High-value)/(c.High-c.Low)*(c.Bottom-c.Top)
-}
-
-// Open begins the chart, with a description for those who cannot see it, and a labelled line at each multiple of step.
-func (c Chart) Open(description string, step float64, label func(float64) string) {
-	c.Add(`<svg class="chart" viewBox="0 0 %v %v" role="img" aria-label="%v">`, c.Width, c.Height, description)
-	for i := math.Ceil(c.Low / step); i*step <= c.High; i++ {
-		c.Level("grid", i*step)
-		c.Label(c.Left-8, c.Y(i*step)+4, "end", label(i*step))
-	}
-}
-
-// Close ends the chart.
-func (c Chart) Close() { c.Add("</svg>") }
-
-// Level draws a horizontal line at a value.
-func (c Chart) Level(class string, value float64) {
-	c.Add(`<path class="%v" d="M%v %vH%v"/>`, class, c.Left, c.Y(value), c.Right)
-}
-
-// Label writes text whose start, middle or end is at a point.
-func (c Chart) Label(x, y float64, anchor, text string) {
-	c.Add(`<text x="%v" y="%v" text-anchor="%v">%v</text>`, x, y, anchor, text)
-}
-
 // RoundStep returns the smallest of 1, 2 or 5 times a power of ten that reaches least.
 func RoundStep(least float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(least)))
@@ -112,16 +70,4 @@ func RoundStep(least float64) float64 {
 		}
 	}
 	return 10 * power
-}
-
-// A Path is the outline of a line or an area.
-type Path struct{ Builder }
-
-// To extends the path to a point.
-func (p *Path) To(x, y float64) {
-	command := "L"
-	if p.out.Len() == 0 {
-		command = "M"
-	}
-	p.Add("%v%v %v", command, x, y)
 }

@@ -28,9 +28,9 @@ func ContentPolicy() string { return markup.ContentPolicy(style, script) }
 func (p Page) HTML() []byte {
 	b := &markup.Builder{}
 	if p.Server == nil {
-		b.Head("Bellows: "+p.verdict(), style)
+		b.Head("Bellows: "+p.verdict(), style, "")
 	} else {
-		b.ScriptedHead("Bellows: "+p.verdict(), style, script)
+		b.Head("Bellows: "+p.verdict(), style, script)
 		b.Add(`<noscript><meta http-equiv="refresh" content="%v"></noscript>`, p.refreshSeconds())
 	}
 	b.Add(`<link rel="icon" href="data:,"></head><body data-refresh="%v">`, p.refreshSeconds())
@@ -55,7 +55,7 @@ func (p Page) refreshSeconds() int {
 // Refusal returns the page that says why there is no other.
 func Refusal(status int, why string) []byte {
 	b := &markup.Builder{}
-	b.Head("Bellows: "+http.StatusText(status), style)
+	b.Head("Bellows: "+http.StatusText(status), style, "")
 	b.Add(`<link rel="icon" href="data:,"></head><body><header><h1>Bellows</h1><span class="verdict">%v</span></header>`, http.StatusText(status))
 	for line := range strings.Lines(why) {
 		b.Add(`<p class="banner alarm">%v</p>`, strings.TrimSpace(line))

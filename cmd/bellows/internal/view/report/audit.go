@@ -40,7 +40,7 @@ func AuditText(w io.Writer, r audit.Report) error {
 // AuditHTML returns one page that needs nothing else and runs no script.
 func AuditHTML(r audit.Report) []byte {
 	var p page
-	p.Head("What Bellows would have saved", style)
+	p.Head("What Bellows would have saved", style, "")
 	p.Add("</head><body><main>\n<h1>What Bellows would have saved</h1><p class=muted>From the history of %v to %v UTC. The figures are those of its later part, which had no say in the recommendations.</p>\n<p><b>%v</b></p>\n<table>",
 		r.From.Format(minuteLayout), r.To.Format(minuteLayout), conclusion(r))
 	for i, row := range fleetTable(r) {
@@ -144,10 +144,7 @@ func remarks(g audit.Group) []string {
 
 // amount writes the cost or, without a price, the unit-hours.
 func amount(b audit.Bill) string {
-	if b.Cost != nil {
-		return view.Fixed(*b.Cost, 2)
-	}
-	return view.Fixed(b.UnitHours, 1)
+	return cmp.Or(cost(b.Cost), view.Fixed(b.UnitHours, 1))
 }
 
 // fleetTable has a row of headings, one for each group, and the total.

@@ -82,10 +82,12 @@ func (p *page) frontier(models []simulate.Baseline, policies []Policy) {
 }
 
 func (c plot) curve(cv curve) {
-	var line markup.Path
+	var line markup.Builder
+	command := "M"
 	for i, hours := range cv.hours {
 		if !math.IsInf(hours, 0) {
-			line.To(float64(i), max(c.y(hours), -10*c.height))
+			line.Add("%v%v %v", command, i, max(c.y(hours), -10*c.height))
+			command = "L"
 		}
 	}
 	c.Add(`<path class="line %v" d="%v"><title>%v</title></path>`, cv.class, line.String(), cv.name)

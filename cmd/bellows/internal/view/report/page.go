@@ -17,13 +17,18 @@ type page struct{ markup.Builder }
 func HTML(source string, policies []Policy) []byte {
 	var p page
 	first := policies[0]
-	p.Head("Backtest of "+first.Summary.Group, style)
-	p.Add("</head><body><main>\n<h1>Backtest of %v</h1><p class=muted>%v: %v</p>\n", first.Summary.Group, source, conditions(first))
-	p.warnings(policies)
+	p.begin(first.Summary.Group, source, conditions(first))
+	for _, policy := range policies {
+		p.warnings(policy.Name, policy.Summary.Exceeded, policy.Summary.Warnings)
+	}
 
 	policies = arranged(policies)
+	var classes []string
+	for _, policy := range policies {
+		classes = append(classes, policy.class)
+	}
 	p.Add("<div class=pair><section><h2>Results</h2>")
-	p.table(table(policies))
+	p.table(classes, table(policies))
 	// Models that know the trace beforehand would pass for the autoscaler that really ran.
 	models := simulate.Baselines()
 	if policies[0].Actual {
@@ -41,14 +46,18 @@ Load that is not served is lost: nothing queues, retries or slows down, and no l
 	return []byte(p.String())
 }
 
-func (p *page) warnings(policies []Policy) {
-	for _, policy := range policies {
-		for _, text := range policy.Summary.Exceeded {
-			p.Add("<p class='note exceeded'><b>%v:</b> %v.</p>\n", policy.Name, text)
-		}
-		for _, text := range policy.Summary.Warnings {
-			p.Add("<p class=note><b>%v:</b> %v.</p>\n", policy.Name, text)
-		}
+// begin writes the head and the title of a backtest's page.
+func (p *page) begin(group, source, conditions string) {
+	p.Head("Backtest of "+group, style, "")
+	p.Add("</head><body><main>\n<h1>Backtest of %v</h1><p class=muted>%v: %v</p>\n", group, source, conditions)
+}
+
+func (p *page) warnings(policy string, exceeded, warnings []string) {
+	for _, text := range exceeded {
+		p.Add("<p class='note exceeded'><b>%v:</b> %v.</p>\n", policy, text)
+	}
+	for _, text := range warnings {
+		p.Add("<p class=note><b>%v:</b> %v.</p>\n", policy, text)
 	}
 }
 

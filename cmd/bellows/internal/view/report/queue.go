@@ -18,36 +18,22 @@ type QueuePolicy struct {
 	Summary queue.Summary
 }
 
-// queueFigures returns the table of results. Each row is a name, and then a text for each policy. The first has the policies' names.
-func queueFigures(policies []QueuePolicy) [][]string {
-	rows := [][]string{{""}}
-	for _, p := range policies {
-		rows[0] = append(rows[0], p.Name)
-	}
-	add := func(name string, of func(queue.Summary) string) {
-		row := []string{name}
-		for _, p := range policies {
-			row = append(row, of(p.Summary))
-		}
-		rows = append(rows, row)
-	}
+// figures returns the policy's column of the table, which begins with its name.
+func (p QueuePolicy) figures() []figure {
+	s := p.Summary
 	whole := func(n int) string { return view.Fixed(float64(n), 0) }
-	add("Jobs", func(s queue.Summary) string { return whole(s.Jobs) })
-	add("Median wait", func(s queue.Summary) string { return view.Seconds(s.MedianWait) })
-	add("95th percentile", func(s queue.Summary) string { return view.Seconds(s.P95Wait) })
-	add("Worst wait", func(s queue.Summary) string { return view.Seconds(s.WorstWait) })
-	add("Jobs over "+view.Duration(policies[0].Run.MaxWait), func(s queue.Summary) string {
-		return fmt.Sprintf("%s (%s)", whole(s.LateJobs), simulate.Percent(s.Late))
-	})
-	add("Jobs cut off", func(s queue.Summary) string { return whole(s.CutOff) })
-	add("Unit-hours", func(s queue.Summary) string { return view.Fixed(s.UnitHours, 1) })
-	if policies[0].Summary.Cost != nil {
-		add("Cost", func(s queue.Summary) string { return view.Fixed(*s.Cost, 2) })
+	return []figure{
+		{"", p.Name},
+		{"Jobs", whole(s.Jobs)},
+		{"Median wait", view.Seconds(s.MedianWait)},
+		{"95th percentile", view.Seconds(s.P95Wait)},
+		{"Worst wait", view.Seconds(s.WorstWait)},
+		{"Jobs over " + view.Duration(p.Run.MaxWait), fmt.Sprintf("%s (%s)", whole(s.LateJobs), simulate.Percent(s.Late))},
+		{"Jobs cut off", whole(s.CutOff)},
+		{"Unit-hours", view.Fixed(s.UnitHours, 1)},
+		{"Cost", cost(s.Cost)},
+		{"Resizes", fmt.Sprintf("%s (%s a day)", whole(s.Resizes), view.Fixed(s.ResizesPerDay, 0))},
 	}
-	add("Resizes", func(s queue.Summary) string {
-		return fmt.Sprintf("%s (%s a day)", whole(s.Resizes), view.Fixed(s.ResizesPerDay, 0))
-	})
-	return rows
 }
 
 // queueConditions describes what a run was scored on.
@@ -66,17 +52,7 @@ func queueConditions(p QueuePolicy) string {
 
 // QueueText writes the policies' figures side by side.
 func QueueText(w io.Writer, policies []QueuePolicy) error {
-	var rows [][]view.Cell
-	for i, row := range queueFigures(policies) {
-		if i > 0 || len(policies) > 1 {
-			rows = append(rows, view.Cells(view.Normal, row...))
-		}
-	}
-	return view.Print(w, func(s *view.Screen) {
-		s.Line(view.Normal, policies[0].Summary.Group+": "+queueConditions(policies[0]))
-		s.Gap()
-		s.Details(rows)
-	})
+	return printTable(w, policies[0].Summary.Group+": "+queueConditions(policies[0]), table(policies))
 }
 
 // QueueCSV writes a row for each minute, those of the lead-in too.
@@ -96,13 +72,12 @@ var queueClasses = []string{"policy0", "policy1"}
 func QueueHTML(source string, policies []QueuePolicy) []byte {
 	var p page
 	first := policies[0]
-	p.Head("Backtest of "+first.Summary.Group, style)
-	p.Add("</head><body><main>\n<h1>Backtest of %v</h1><p class=muted>%v: %v</p>\n", first.Summary.Group, source, queueConditions(first))
+	p.begin(first.Summary.Group, source, queueConditions(first))
 	for _, policy := range policies {
-		p.warnings([]Policy{{Name: policy.Name, Summary: simulate.Summary{Exceeded: policy.Summary.Exceeded, Warnings: policy.Summary.Warnings}}})
+		p.warnings(policy.Name, policy.Summary.Exceeded, policy.Summary.Warnings)
 	}
 	p.Add("<div class=pair><section><h2>Results</h2>")
-	p.table(queueClasses, queueFigures(policies))
+	p.table(queueClasses, table(policies))
 	p.Add("</table></section></div>\n")
 
 	r := first.Run

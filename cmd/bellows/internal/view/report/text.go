@@ -38,11 +38,8 @@ func arranged(policies []Policy) (shown []Policy) {
 	return shown
 }
 
-// A figure is a row of the table of results.
-type figure struct {
-	name string
-	of   func(simulate.Summary) string
-}
+// A figure is one of a run's results, under the name of its row in the table.
+type figure struct{ name, value string }
 
 // overloadName names the share of the load that is overload. The metric is empty unless the load was rebuilt from it.
 func overloadName(metric string, ceiling float64) string {
@@ -60,27 +57,34 @@ func resizesIn(resizes, minutes int) string {
 	return fmt.Sprintf("%s (%s a day)", view.Fixed(float64(resizes), 0), view.Fixed(simulate.Score{Minutes: minutes}.PerDay(resizes), 0))
 }
 
-func figures(p Policy) []figure {
-	priced, metric := p.Summary.Cost != nil, ""
+// figures returns the policy's column of the table, which begins with its name.
+func (p Policy) figures() []figure {
+	s, metric, waste := p.Summary, "", "–"
 	if p.Run.Rebuilt() {
 		metric = p.Run.Recording.Metric
 	}
-	all := []figure{
-		{"Unit-hours", func(s simulate.Summary) string { return view.Fixed(s.UnitHours, 1) }},
-		{"Cost", func(s simulate.Summary) string { return view.Fixed(*s.Cost, 2) }},
-		{overloadName(metric, p.Run.Capacity), func(s simulate.Summary) string { return simulate.Percent(s.Unserved) }},
-		{"Minutes overloaded", func(s simulate.Summary) string { return minutesOf(s.MinutesOverloaded, s.Minutes) }},
-		{"Resizes", func(s simulate.Summary) string { return resizesIn(s.Resizes, s.Minutes) }},
-		{"Oracle's unit-hours", func(s simulate.Summary) string { return view.Fixed(s.OracleUnitHours, 1) }},
-		{"Oracle's cost", func(s simulate.Summary) string { return view.Fixed(*s.OracleCost, 2) }},
-		{"Waste above the oracle", func(s simulate.Summary) string {
-			if s.Waste == nil {
-				return "–"
-			}
-			return simulate.Percent(*s.Waste)
-		}},
+	if s.Waste != nil {
+		waste = simulate.Percent(*s.Waste)
 	}
-	return slices.DeleteFunc(all, func(f figure) bool { return !priced && (f.name == "Cost" || f.name == "Oracle's cost") })
+	return []figure{
+		{"", p.Name},
+		{"Unit-hours", view.Fixed(s.UnitHours, 1)},
+		{"Cost", cost(s.Cost)},
+		{overloadName(metric, p.Run.Capacity), simulate.Percent(s.Unserved)},
+		{"Minutes overloaded", minutesOf(s.MinutesOverloaded, s.Minutes)},
+		{"Resizes", resizesIn(s.Resizes, s.Minutes)},
+		{"Oracle's unit-hours", view.Fixed(s.OracleUnitHours, 1)},
+		{"Oracle's cost", cost(s.OracleCost)},
+		{"Waste above the oracle", waste},
+	}
+}
+
+// cost is empty without a price.
+func cost(amount *float64) string {
+	if amount == nil {
+		return ""
+	}
+	return view.Fixed(*amount, 2)
 }
 
 const minuteLayout = "2006-01-02 15:04"
@@ -103,23 +107,18 @@ func conditions(p Policy) string {
 	return text + "."
 }
 
-// table returns each policy's class, and the figures under a row of the policies' names.
-func table(policies []Policy) (classes []string, rows [][]string) {
-	add := func(name string, of func(Policy) string) {
-		row := []string{name}
+// table sets the policies' figures side by side, under a row of their names. It leaves out a figure that has no value.
+func table[P interface{ figures() []figure }](policies []P) (rows [][]string) {
+	for i, f := range policies[0].figures() {
+		row := []string{f.name}
 		for _, p := range policies {
-			row = append(row, of(p))
+			row = append(row, p.figures()[i].value)
 		}
-		rows = append(rows, row)
+		if i == 0 || f.value != "" {
+			rows = append(rows, row)
+		}
 	}
-	add("", func(p Policy) string { return p.Name })
-	for _, f := range figures(policies[0]) {
-		add(f.name, func(p Policy) string { return f.of(p.Summary) })
-	}
-	for _, p := range policies {
-		classes = append(classes, p.class)
-	}
-	return classes, rows
+	return rows
 }
 
 func cells(rows [][]string) (all [][]view.Cell) {
@@ -131,12 +130,16 @@ func cells(rows [][]string) (all [][]view.Cell) {
 
 // Text writes the policies' figures side by side.
 func Text(w io.Writer, policies []Policy) error {
-	_, rows := table(arranged(policies))
-	if len(policies) == 1 {
+	return printTable(w, policies[0].Summary.Group+": "+conditions(policies[0]), table(arranged(policies)))
+}
+
+// printTable leaves out the row of names if there is only one policy.
+func printTable(w io.Writer, title string, rows [][]string) error {
+	if names := rows[0][1:]; len(names) == 1 {
 		rows = rows[1:]
 	}
 	return view.Print(w, func(s *view.Screen) {
-		s.Line(view.Normal, policies[0].Summary.Group+": "+conditions(policies[0]))
+		s.Line(view.Normal, title)
 		s.Gap()
 		s.Details(cells(rows))
 	})

@@ -28,18 +28,12 @@ func (s *server) mountGroups(mux *http.ServeMux) {
 	handle("GET /v1/store", asJSON(func(r *http.Request) (groups.Info, error) { return service(r).Info(r.Context()) }))
 	handle("GET /v1/groups", asJSON(func(r *http.Request) ([]groups.Group, error) { return service(r).List(r.Context()) }))
 	handle("GET /v1/groups/{name}", asJSON(func(r *http.Request) (groups.Group, error) { return service(r).Get(r.Context(), r.PathValue("name")) }))
-	handle("PUT /v1/groups/{name}", asJSON(func(r *http.Request) (groups.Result, error) {
-		change, err := readJSON[groups.Change](r, 4*definitions.MaxBytes)
-		if change.Name = r.PathValue("name"); err != nil {
-			return groups.Result{}, err
-		}
+	handle("PUT /v1/groups/{name}", withBody(4*definitions.MaxBytes, func(r *http.Request, change groups.Change) (groups.Result, error) {
+		change.Name = r.PathValue("name")
 		return service(r).Put(r.Context(), change)
 	}))
-	handle("POST /v1/groups/{name}/rename", asJSON(func(r *http.Request) (groups.Group, error) {
-		rename, err := readJSON[groups.Rename](r, maxRequest)
-		if rename.Name = r.PathValue("name"); err != nil {
-			return groups.Group{}, err
-		}
+	handle("POST /v1/groups/{name}/rename", withBody(maxRequest, func(r *http.Request, rename groups.Rename) (groups.Group, error) {
+		rename.Name = r.PathValue("name")
 		return service(r).Rename(r.Context(), rename)
 	}))
 	handle("DELETE /v1/groups/{name}", asJSON(func(r *http.Request) (groups.Result, error) {
@@ -93,17 +87,11 @@ func (s *server) asRefusal(next handler) handler {
 
 // followUntil acts on changes to the store's groups until ctx ends. The ticks report a store that cannot be read.
 func (s *server) followUntil(ctx context.Context) {
-	ticker := time.NewTicker(followEvery)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
+	repeat(ctx, followEvery, func() {
 		if s.engine.Follow(ctx) == nil {
 			s.countGroups()
 		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 // countGroups brings the metrics up to date with the groups in force.

@@ -53,21 +53,17 @@ func (s *server) troubles(detailed bool) []page.Trouble {
 	if err := s.ready(); err != nil {
 		all = append(all, page.Trouble{What: err.Error()})
 	}
-	s.readiness.mu.Lock()
-	defer s.readiness.mu.Unlock()
-	for _, part := range []struct {
-		what string
-		err  error
-	}{
-		{"the policy was not reloaded, so the old one is in force", s.readiness.reload},
-		{"the last tick's chores failed", s.readiness.chores},
-	} {
-		if part.err != nil && detailed {
-			all = append(all, page.Trouble{What: part.what, Detail: fmt.Sprintf("%.2000s", redact.Text(part.err.Error()))})
-		} else if part.err != nil {
-			all = append(all, page.Trouble{What: part.what})
+	add := func(what string, err error) {
+		if err != nil && detailed {
+			all = append(all, page.Trouble{What: what, Detail: fmt.Sprintf("%.2000s", redact.Text(err.Error()))})
+		} else if err != nil {
+			all = append(all, page.Trouble{What: what})
 		}
 	}
+	s.readiness.mu.Lock()
+	defer s.readiness.mu.Unlock()
+	add("the policy was not reloaded, so the old one is in force", s.readiness.reload)
+	add("the last tick's chores failed", s.readiness.chores)
 	return all
 }
 

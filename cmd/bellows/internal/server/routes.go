@@ -1,28 +1,17 @@
 package server
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"mime"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/server/admin"
 	"github.com/bellows-autoscaler/bellows/functions/aws"
 	"github.com/bellows-autoscaler/bellows/functions/gcp"
 	"github.com/bellows-autoscaler/bellows/functions/openstack"
-	"github.com/bellows-autoscaler/bellows/internal/bom"
 	"github.com/bellows-autoscaler/bellows/internal/field"
-	"github.com/bellows-autoscaler/bellows/internal/jsonerr"
-	"github.com/bellows-autoscaler/bellows/internal/redact"
 	"github.com/bellows-autoscaler/bellows/shared/core"
-	"github.com/bellows-autoscaler/bellows/shared/engine"
 	"github.com/bellows-autoscaler/bellows/shared/event"
-	"github.com/bellows-autoscaler/bellows/shared/members"
 	"github.com/bellows-autoscaler/bellows/shared/prometheus"
 	"github.com/bellows-autoscaler/bellows/shared/webhook"
 )
@@ -47,7 +36,6 @@ func (s *server) routes() *http.ServeMux {
 	}
 	s.mountAdmin(mux)
 	s.mountGroups(mux)
-	s.mountMembers(mux)
 	return mux
 }
 
@@ -71,12 +59,11 @@ func (s *server) mountAdmin(mux *http.ServeMux) {
 	handle("GET /v1/sizes", overRange(s, admin.Local.Sizes))
 	handle("GET /v1/replay", overRange(s, admin.Local.Replay))
 	handle("GET /v1/unused", asJSON(func(r *http.Request) ([]core.Unused, error) { return s.console(r).Unused(r.Context()) }))
+	handle("GET /v1/members", asJSON(func(r *http.Request) (admin.Roster, error) {
+		return s.console(r).Members(r.Context(), r.URL.Query().Get("group"))
+	}))
 	for _, verb := range []admin.Verb{admin.Pin, admin.Pause, admin.Resume, admin.Resize, admin.TakeOver} {
-		handle("POST /v1/"+string(verb), asJSON(func(r *http.Request) (admin.Receipt, error) {
-			request, err := readJSON[admin.Request](r, maxRequest)
-			if err != nil {
-				return admin.Receipt{}, err
-			}
+		handle("POST /v1/"+string(verb), withBody(maxRequest, func(r *http.Request, request admin.Request) (admin.Receipt, error) {
 			receipt, err := s.console(r).Override(r.Context(), verb, request)
 			if receipt.Entry != nil {
 				s.Log.InfoContext(r.Context(), "override", "verb", verb, "request", request, "effect", receipt.Effect, "by", receipt.Entry.By, "from", r.RemoteAddr)
@@ -84,70 +71,13 @@ func (s *server) mountAdmin(mux *http.ServeMux) {
 			return receipt, err
 		}))
 	}
-}
-
-// asJSON answers with the value that ask returns.
-func asJSON[T any](ask func(*http.Request) (T, error)) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		value, err := ask(r)
-		if err == nil {
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(value) // It fails only if the client has gone.
-		}
-		return err
+	for _, steering := range admin.Steerings {
+		handle("POST /v1/"+steering.Route(), withBody(maxRequest, func(r *http.Request, request admin.SteerRequest) (admin.Receipt, error) {
+			receipt, err := s.console(r).Steer(r.Context(), steering, request)
+			if receipt.Entry != nil {
+				s.Log.InfoContext(r.Context(), "steered", "verb", steering.Verb, "request", request, "effect", receipt.Effect, "by", receipt.Entry.By, "from", r.RemoteAddr)
+			}
+			return receipt, err
+		}))
 	}
-}
-
-// A handler returns its error before it has written anything. The error is then the answer.
-type handler func(http.ResponseWriter, *http.Request) error
-
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	err, status := h(w, r), http.StatusServiceUnavailable
-	switch {
-	case err == nil:
-		return
-	case errors.Is(err, engine.ErrUnknownGroup), errors.Is(err, members.ErrUnknownMember):
-		status = http.StatusNotFound
-	case errors.Is(err, core.ErrBadRequest):
-		status = http.StatusConflict
-	case errors.Is(err, admin.ErrBadRequest), errors.Is(err, engine.ErrBadOverride):
-		status = http.StatusBadRequest
-	}
-	refuse(w, r, status, redact.Text(err.Error()))
-}
-
-// readJSON reads a body of up to limit bytes. It insists on JSON's media type, which no form can send.
-func readJSON[T any](r *http.Request, limit int64) (request T, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%w: %w", admin.ErrBadRequest, err)
-		}
-	}()
-	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
-		return request, errors.New("its Content-Type must be application/json")
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
-	if err != nil {
-		return request, fmt.Errorf("reading its body, which may be up to %d KiB: %w", limit>>10, err)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(bom.Strip(body)))
-	decoder.DisallowUnknownFields()
-	if err := jsonerr.Decode(decoder, &request); err != nil {
-		return request, fmt.Errorf("its body must be one JSON object: %w", err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return request, errors.New("its body must be one JSON object, with nothing after it")
-	}
-	return request, nil
-}
-
-// parameter reads an optional parameter of a query. If it is absent the value is zero.
-func parameter[T any](query url.Values, name string, parse func(string) (T, error)) (value T, err error) {
-	if !query.Has(name) {
-		return value, nil
-	}
-	if value, err = parse(query.Get(name)); err != nil {
-		err = fmt.Errorf("%w: %s: %w", admin.ErrBadRequest, name, err)
-	}
-	return value, err
 }

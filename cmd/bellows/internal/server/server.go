@@ -147,21 +147,28 @@ func (s *server) tickUntil(stop, work context.Context) error {
 	const maxOverlap = 3
 	var ticks errgroup.Group
 	ticks.SetLimit(maxOverlap)
-	ticker := time.NewTicker(s.Tick)
-	defer ticker.Stop()
-	for stop.Err() == nil {
+	repeat(stop, s.Tick, func() {
 		ticks.TryGo(func() error {
 			began := time.Now()
 			report := s.engine.Tick(work)
 			s.recordTick(report, time.Since(began))
 			return nil
 		})
+	})
+	return ticks.Wait()
+}
+
+// repeat calls do at once and then at each interval, until ctx ends.
+func repeat(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		do()
 		select {
 		case <-ticker.C:
-		case <-stop.Done():
+		case <-ctx.Done():
 		}
 	}
-	return ticks.Wait()
 }
 
 // reloadOnHangup loads the policy and ticks at each signal, until ctx ends.

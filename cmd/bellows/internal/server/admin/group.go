@@ -187,7 +187,7 @@ func (g Group) Notes() []Note {
 	if g.Override != nil {
 		notes = append(notes, Note{Topic: "override", Text: g.Override.Reason})
 	}
-	notes = append(notes, g.memberNotes()...)
+	notes = append(notes, Roster{Members: g.Members, Roll: g.Roll, Requests: g.Requests}.Notes()...)
 	if g.Ending != "" {
 		notes = append(notes, Note{Topic: "deleting", Text: g.Progress.Waiting})
 	}

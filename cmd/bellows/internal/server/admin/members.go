@@ -157,23 +157,18 @@ func (g Group) fateOf(verb members.Verb, id, name string) (Effect, string) {
 	return Applied, detail
 }
 
-// memberNotes are the notes of a roll, and of the requests that wait for an evaluation.
-func (g Group) memberNotes() (notes []Note) {
-	if g.Roll != nil {
-		notes = append(notes, Note{Topic: "roll", Text: view.Roll(*g.Roll)})
+// Notes describes the roll, and the requests that no evaluation has taken up yet.
+func (r Roster) Notes() (notes []Note) {
+	if r.Roll != nil {
+		notes = append(notes, Note{Topic: "roll", Text: view.Roll(*r.Roll)})
 	}
-	for _, q := range g.Requests {
-		notes = append(notes, Note{Topic: "request", Text: DescribeRequest(q, g.Members)})
+	for _, q := range r.Requests {
+		text := string(q.Verb)
+		if q.Member != "" {
+			m, _ := (&members.Report{Members: r.Members}).Find(q.Member)
+			text += " " + cmp.Or(m.Name, q.Member)
+		}
+		notes = append(notes, Note{Topic: "request", Text: text + " waits for the next tick"})
 	}
 	return notes
-}
-
-// DescribeRequest puts into words a request that no evaluation has taken up yet.
-func DescribeRequest(q members.Request, all []members.View) string {
-	text := string(q.Verb)
-	if q.Member != "" {
-		m, _ := (&members.Report{Members: all}).Find(q.Member)
-		text += " " + cmp.Or(m.Name, q.Member)
-	}
-	return text + " waits for the next tick"
 }

@@ -64,7 +64,7 @@ func Unused(screen *view.Screen, all []core.Unused, now time.Time) {
 	for _, u := range all {
 		last, kept := "never", view.Cell{Text: "until history.keep has passed"}
 		if !u.Last.IsZero() {
-			last = view.Roughly(max(now.Sub(u.Last), 0)) + " ago"
+			last = view.Roughly(now.Sub(u.Last)) + " ago"
 		}
 		if u.Holds != "" {
 			kept = view.Cell{Text: "while it lists " + u.Holds, Tone: view.Notice}

@@ -20,11 +20,8 @@ func Roster(screen *view.Screen, r admin.Roster, now time.Time) {
 		screen.Table("", memberRows(r.Members, now))
 	}
 	var notes [][]view.Cell
-	if r.Roll != nil {
-		notes = append(notes, []view.Cell{{Text: "roll", Tone: view.Notice}, {Text: view.Roll(*r.Roll)}})
-	}
-	for _, q := range r.Requests {
-		notes = append(notes, []view.Cell{{Text: "request", Tone: view.Notice}, {Text: admin.DescribeRequest(q, r.Members)}})
+	for _, n := range r.Notes() {
+		notes = append(notes, []view.Cell{{Text: n.Topic, Tone: view.Notice}, {Text: n.Text}})
 	}
 	if len(notes) > 0 {
 		screen.Gap()

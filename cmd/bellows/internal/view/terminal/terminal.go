@@ -160,7 +160,7 @@ func Receipt(screen *view.Screen, group string, r admin.Receipt) {
 		stored += fmt.Sprintf(" for %s, until %s UTC", view.Roughly(o.Until.Sub(e.At)), o.Until.UTC().Format(time.DateTime))
 	}
 	if r.Replaced != nil {
-		stored += "; it was " + view.Headline(core.Entry{Override: r.Replaced})
+		stored += "; it was " + view.Override(*r.Replaced)
 		if r.Replaced.Reason != "" {
 			stored += " (" + r.Replaced.Reason + ")"
 		}

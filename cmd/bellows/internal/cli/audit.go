@@ -29,11 +29,10 @@ const longestAudit = 92 * 24 * time.Hour
 type auditFlags struct {
 	request   audit.Request
 	period    backtest.Source
-	discovery *scope
+	discovery scope
 	// prices are by group, and the price under "" is that of the others.
 	prices           map[string]float64
 	page, policyFile string
-	format           *format
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -46,10 +45,10 @@ func (a *app) auditCommand() *cobra.Command {
 			"  bellows audit web api --recommend recommended.yaml",
 		ValidArgsFunction: (&target{app: a}).completeGroups,
 	}
-	f, flags, cloud := &auditFlags{prices: map[string]float64{}}, cmd.Flags(), ""
+	f, flags := &auditFlags{prices: map[string]float64{}}, cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(into(&cloud, parseOneOf[string](clouds...)), "discover", "audit what is found in this `cloud`, in place of a policy file: aws, gcp or openstack")
-	f.discovery = discoveryFlags(cmd)
+	flags.Var(into(&f.discovery.cloud, parseOneOf[string](clouds...)), "discover", "audit what is found in this `cloud`, in place of a policy file: aws, gcp or openstack")
+	f.discovery.addFlags(cmd)
 	flags.StringVar(&f.period.From, "from", "14d", "the `time` to begin at, or a duration before now")
 	flags.StringVar(&f.period.To, "to", "", "the `time` to end at (default: now)")
 	flags.Var(&parsedFlag{store: func(text string) (err error) {
@@ -62,9 +61,8 @@ func (a *app) auditCommand() *cobra.Command {
 	flags.Lookup("delay").DefValue = "1m"
 	flags.StringVar(&f.page, "report", "", "also write a self-contained HTML page to this `file`")
 	flags.StringVar(&f.policyFile, "recommend", "", "also write the policy, with the recommended settings, to this `file`")
-	f.format = formatFlag(cmd)
+	formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		f.discovery.cloud = cloud
 		if err := f.check(cmd, a); err != nil {
 			return err
 		}
@@ -72,7 +70,7 @@ func (a *app) auditCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		f.request.Progress = progress(cmd, "Auditing")
+		f.request.Progress = view.Progress("Auditing")
 		cmd.PrintErrf("Reading the history of %s.\n", view.Plural(len(groups), "group"))
 		result, err := audit.Run(cmd.Context(), groups, f.request)
 		if err != nil {
@@ -112,7 +110,7 @@ func (f *auditFlags) check(cmd *cobra.Command, a *app) error {
 
 // auditedGroups returns the policy's text and the groups to audit, and sets their prices.
 func (a *app) auditedGroups(cmd *cobra.Command, f *auditFlags, names []string) ([]byte, []*config.Group, error) {
-	text, err := a.auditedPolicy(cmd, f.discovery)
+	text, err := a.auditedPolicy(cmd, &f.discovery)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -152,12 +150,8 @@ func (a *app) auditedPolicy(cmd *cobra.Command, d *scope) ([]byte, error) {
 }
 
 // write prints the result first, so that a file that cannot be written does not lose it.
-func (f *auditFlags) write(cmd *cobra.Command, result audit.Report, policy []byte) (err error) {
-	if f.format.json() {
-		err = printJSON(cmd, result)
-	} else {
-		err = report.AuditText(cmd.OutOrStdout(), result)
-	}
+func (f *auditFlags) write(cmd *cobra.Command, result audit.Report, policy []byte) error {
+	err := write(cmd, result, func(w io.Writer) error { return report.AuditText(w, result) })
 	if f.page != "" {
 		err = errors.Join(err, os.WriteFile(f.page, report.AuditHTML(result), 0o666))
 	}

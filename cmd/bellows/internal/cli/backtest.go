@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/simulate"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/tune"
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/report"
 	"github.com/bellows-autoscaler/bellows/internal/field"
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
@@ -92,13 +93,6 @@ func (a *app) startBacktest(cmd *cobra.Command, b *backtest.Setup, name string, 
 	return policies, nil
 }
 
-// simulateReport is the JSON of simulate.
-type simulateReport struct {
-	simulate.Summary
-	Compared *simulate.Summary `json:"compared,omitempty"`
-	Actual   *simulate.Summary `json:"actual,omitempty"`
-}
-
 func (a *app) simulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate GROUP",
@@ -116,12 +110,12 @@ func (a *app) simulateCommand() *cobra.Command {
 	q := queueFlags(cmd, b)
 	other := cmd.Flags().String("compare", "", "another policy `file`, whose group of the same name is shown beside this one")
 	page := cmd.Flags().String("report", "", "also write a self-contained HTML page to this `file`")
-	format := formatFlag(cmd, "csv")
+	formatFlag(cmd, "csv")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *format == "csv" && *other != "" {
+		if formatOf(cmd) == "csv" && *other != "" {
 			return usagef("--format csv prints one policy; run it once for each, without --compare")
 		}
-		if slices.ContainsFunc([]string{a.policyPath(), b.Source.File, *other}, func(input string) bool { return sameFile(input, *page) }) {
+		if slices.ContainsFunc([]string{a.policyPath(), b.Source.File, q.JobTimesFile, *other}, func(input string) bool { return sameFile(input, *page) }) {
 			return usagef("--report would overwrite %s, which is an input", *page)
 		}
 		files := []string{a.policyPath()}
@@ -132,21 +126,22 @@ func (a *app) simulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if chosen, err := q.chosen(loaded); err != nil {
+		hasQueue, err := q.chosen(loaded)
+		if err != nil {
 			return err
-		} else if chosen {
-			return q.simulate(loaded, format, *page)
+		}
+		if hasQueue {
+			policies, err := q.Simulate(cmd.Context(), loaded)
+			if err != nil {
+				return err
+			}
+			return printSimulation(cmd, report.OfQueue(b.Source.Name(), policies), *page)
 		}
 		policies, err := b.Simulate(cmd.Context(), loaded[0], loaded[1:]...)
 		if err != nil {
 			return err
 		}
-		if *page != "" {
-			if err := os.WriteFile(*page, report.HTML(b.Source.Name(), policies), 0o666); err != nil {
-				return fmt.Errorf("writing the report: %w", err)
-			}
-		}
-		return printSimulation(cmd, format, policies)
+		return printSimulation(cmd, report.OfLoad(b.Source.Name(), policies), *page)
 	}
 	return cmd
 }
@@ -157,33 +152,18 @@ func sameFile(a, b string) bool {
 	return errOne == nil && errOther == nil && one.Mode().IsRegular() && os.SameFile(one, other)
 }
 
-func printSimulation(cmd *cobra.Command, format *format, policies []report.Policy) (err error) {
-	first := policies[0]
-	switch *format {
-	case "json":
-		r := simulateReport{Summary: first.Summary}
-		for _, p := range policies[1:] {
-			if p.Actual {
-				r.Actual = &p.Summary
-			} else {
-				r.Compared = &p.Summary
-			}
+// printSimulation also writes the page, if its path is not empty.
+func printSimulation(cmd *cobra.Command, s report.Simulation, page string) error {
+	if page != "" {
+		if err := os.WriteFile(page, s.HTML(), 0o666); err != nil {
+			return fmt.Errorf("writing the report: %w", err)
 		}
-		err = printJSON(cmd, r)
-	case "csv":
-		err = report.CSV(cmd.OutOrStdout(), first.Run)
-	default:
-		err = report.Text(cmd.OutOrStdout(), policies)
 	}
-	for _, p := range policies {
-		prefix := "warning: "
-		if len(policies) > 1 && !policies[1].Actual {
-			prefix += p.Name + ": "
-		}
-		printNotes(cmd, prefix, p.Summary.Warnings...)
-	}
-	printNotes(cmd, "limit exceeded: ", first.Summary.Exceeded...)
-	return cmp.Or(err, reportedIf(len(first.Summary.Exceeded) > 0))
+	writers := map[string]func(io.Writer) error{"text": s.Text, "json": s.JSON, "csv": s.CSV}
+	err := writers[formatOf(cmd)](cmd.OutOrStdout())
+	printNotes(cmd, "warning: ", s.Warnings...)
+	printNotes(cmd, "limit exceeded: ", s.Exceeded...)
+	return cmp.Or(err, reportedIf(len(s.Exceeded) > 0))
 }
 
 const (
@@ -205,7 +185,7 @@ func (a *app) tuneCommand() *cobra.Command {
 	b, holdout := backtestFlags(cmd), defaultHoldout
 	q := queueFlags(cmd, b)
 	cmd.Flags().Var(into(&holdout, parseShare), "holdout", "the `share` of the trace, at its end, that is kept for the check (default 30%)")
-	format := formatFlag(cmd)
+	formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		loaded, err := a.startBacktest(cmd, b, args[0], a.policyPath())
 		if err != nil {
@@ -214,7 +194,7 @@ func (a *app) tuneCommand() *cobra.Command {
 		if chosen, err := q.chosen(loaded); err != nil {
 			return err
 		} else if chosen {
-			return q.tune(loaded[0], holdout, format)
+			return q.tune(loaded[0], holdout)
 		}
 		s, err := b.Prepare(cmd.Context(), loaded[0].Group)
 		if err != nil {
@@ -226,7 +206,7 @@ func (a *app) tuneCommand() *cobra.Command {
 			cmd.PrintErrln("No overload limit was given, so it is --max-unserved 1%.")
 		}
 		result, err := tune.Search(cmd.Context(), tune.Request{
-			Simulation: s, Rule: b.Model.Rule, Limits: b.Limits, Holdout: holdout, Progress: progress(cmd, "Searching"),
+			Simulation: s, Rule: b.Model.Rule, Limits: b.Limits, Holdout: holdout, Progress: view.Progress("Searching"),
 		})
 		if err != nil {
 			return err
@@ -235,27 +215,13 @@ func (a *app) tuneCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(printTuning(cmd, format, tuning), reportedIf(len(result.Exceeded) > 0))
+		return cmp.Or(printTuning(cmd, tuning), reportedIf(len(result.Exceeded) > 0))
 	}
 	return cmd
 }
 
-// progress rewrites one line on a terminal, and elsewhere prints a line for each tenth.
-func progress(cmd *cobra.Command, doing string) func(done, total int) {
-	onTerminal := term.IsTerminal(int(os.Stderr.Fd()))
-	return func(done, total int) {
-		line := fmt.Sprintf("%s: %3d%% (%d of %d)", doing, 100*done/total, done, total)
-		switch {
-		case onTerminal && done < total:
-			cmd.PrintErr(line, "\r")
-		case 10*done/total > 10*(done-1)/total:
-			cmd.PrintErrln(line)
-		}
-	}
-}
-
-func printTuning(cmd *cobra.Command, format *format, t backtest.Tuning[simulate.Summary]) error {
-	if !format.json() {
+func printTuning(cmd *cobra.Command, t backtest.Tuning[simulate.Summary]) error {
+	if formatOf(cmd) == "text" {
 		if err := t.PrintFigures(cmd.ErrOrStderr()); err != nil {
 			return err
 		}
@@ -263,9 +229,8 @@ func printTuning(cmd *cobra.Command, format *format, t backtest.Tuning[simulate.
 	cmd.PrintErrln()
 	printNotes(cmd, "no settings fit both parts; on the later one, these leave ", t.Checked.Tuned.Exceeded...)
 	printNotes(cmd, "warning: ", t.Warnings...)
-	if format.json() {
-		return printJSON(cmd, t)
-	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), t.Heading, "\n", t.YAML)
-	return err
+	return write(cmd, t, func(w io.Writer) error {
+		_, err := fmt.Fprint(w, t.Heading, "\n", t.YAML)
+		return err
+	})
 }

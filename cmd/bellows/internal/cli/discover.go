@@ -26,9 +26,9 @@ type scope struct {
 	filter                           discovery.Filter
 }
 
-// discoveryFlags adds the flags that discover and audit share.
-func discoveryFlags(cmd *cobra.Command) *scope {
-	d := &scope{filter: discovery.Filter{Tags: map[string]string{}}}
+// addFlags adds the flags that discover and audit share.
+func (d *scope) addFlags(cmd *cobra.Command) {
+	d.filter.Tags = map[string]string{}
 	flags := cmd.Flags()
 	flags.StringVar(&d.region, "region", "", "the `region` to look in (default: AWS's configured one, or all of Google's)")
 	flags.StringVar(&d.project, "project", "", "the Google Cloud project's `ID` (default $GOOGLE_CLOUD_PROJECT)")
@@ -44,7 +44,6 @@ func discoveryFlags(cmd *cobra.Command) *scope {
 		}
 		return nil
 	}}, "tag", "take only what has this tag or label, as `KEY=VALUE` or KEY; if repeated, all of them")
-	return d
 }
 
 func (d *scope) find(cmd *cobra.Command) (discovery.Found, error) {
@@ -90,13 +89,14 @@ func (a *app) discoverCommand() *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: clouds,
 	}
-	d := discoveryFlags(cmd)
+	var d scope
+	d.addFlags(cmd)
 	cmd.Flags().StringVar(&d.callback, "callback", "", "the `URL` at which Aodh will reach Bellows")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if d.cloud, err = parseOneOf[string](clouds...)(args[0]); err != nil {
 			return usagef("%q is no cloud that Bellows knows; %w", args[0], err)
 		}
-		policy, err := a.discover(cmd, d)
+		policy, err := a.discover(cmd, &d)
 		if err == nil {
 			_, err = cmd.OutOrStdout().Write(policy)
 		}

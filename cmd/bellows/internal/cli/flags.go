@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/internal/field"
 	"github.com/bellows-autoscaler/bellows/shared/store"
 )
@@ -129,4 +130,14 @@ func rangeFlags(cmd *cobra.Command, limit uint32) *store.Range {
 		return nil
 	}
 	return &r
+}
+
+// takes names the arguments, where cobra would only count them.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("got %s; the form is: bellows %s", view.Plural(len(args), "argument"), strings.TrimPrefix(cmd.Parent().CommandPath()+" "+cmd.Use, "bellows "))
+		}
+		return nil
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/server/admin"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/terminal"
 	"github.com/bellows-autoscaler/bellows/internal/builtin"
@@ -17,23 +17,6 @@ import (
 	"github.com/bellows-autoscaler/bellows/internal/groups"
 	"github.com/bellows-autoscaler/bellows/shared/config"
 )
-
-// withGroups gives work the target's stored groups. No local policy file has a say in them.
-func (t *target) withGroups(cmd *cobra.Command, work func(groups.Service) error) error {
-	if t.isServer(cmd) {
-		client, err := t.client()
-		if err != nil {
-			return err
-		}
-		return work(client)
-	}
-	s, err := t.openStore(cmd)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	return work(groups.OnStore(s, groups.User(), t.app.providers...))
-}
 
 func claimFlags(cmd *cobra.Command) *groups.Claim {
 	var c groups.Claim
@@ -51,7 +34,7 @@ Groups that the file leaves out are left alone. A server acts within a second, a
 		Example: "  bellows apply groups.yaml --dry-run --server https://bellows.internal:8443\n  bellows apply groups.yaml --store dynamodb://bellows",
 		Args:    takes(1, 1),
 	}
-	format, target, claim := formatFlag(cmd), a.targetFlags(cmd), claimFlags(cmd)
+	target, claim := a.operatorFlags(cmd, builtin.Reads), claimFlags(cmd)
 	cmd.ValidArgsFunction = nil
 	var change groups.Change
 	cmd.Flags().BoolVar(&change.DryRun, "dry-run", false, "show the difference and the size that would follow, and store nothing")
@@ -77,7 +60,7 @@ Groups that the file leaves out are left alone. A server acts within a second, a
 			for _, one := range applied {
 				printNotes(cmd, "warning: "+one.Name+": ", one.Warnings...)
 			}
-			return errors.Join(show(cmd, format, applied, func(s *view.Screen) { terminal.Applied(s, applied, change.DryRun) }), err)
+			return errors.Join(show(cmd, applied, func(s *view.Screen) { terminal.Applied(s, applied, change.DryRun) }), err)
 		})
 	}
 	return cmd
@@ -91,15 +74,14 @@ func (a *app) renameCommand() *cobra.Command {
 		Example: "  bellows rename web shop-web",
 		Args:    takes(2, 2),
 	}
-	format, target, claim := formatFlag(cmd), a.targetFlags(cmd), claimFlags(cmd)
-	target.access = builtin.Amends
+	target, claim := a.operatorFlags(cmd, builtin.Amends), claimFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return target.withGroups(cmd, func(s groups.Service) error {
 			g, err := s.Rename(cmd.Context(), groups.Rename{Name: args[0], To: args[1], Claim: *claim})
 			if err != nil {
 				return err
 			}
-			return show(cmd, format, g, func(s *view.Screen) {
+			return show(cmd, g, func(s *view.Screen) {
 				s.Line(view.Normal, fmt.Sprintf("%s  renamed to %s, at revision %d", args[0], g.Name, g.Revision))
 			})
 		})
@@ -116,8 +98,7 @@ A resource of any other kind keeps its size. The group's history stays for histo
 		Example: "  bellows delete web --wait 10m\n  bellows delete web --members keep",
 		Args:    takes(1, 1),
 	}
-	format, target, claim := formatFlag(cmd), a.targetFlags(cmd), claimFlags(cmd)
-	target.access = builtin.Amends
+	target, claim := a.operatorFlags(cmd, builtin.Amends), claimFlags(cmd)
 	var fate groups.Fate
 	var wait time.Duration
 	cmd.Flags().Var(into(&fate, parseOneOf[groups.Fate]("delete", "keep", "forget")), "members",
@@ -130,33 +111,10 @@ A resource of any other kind keeps its size. The group's history stays for histo
 				return err
 			}
 			if printNotes(cmd, "warning: ", result.Warnings...); wait > 0 && result.Group != nil {
-				result.Group, err = awaitDeletion(cmd.Context(), s, result.Group, wait)
+				result.Group, err = admin.AwaitDeletion(cmd.Context(), s, result.Group, wait)
 			}
-			return cmp.Or(err, show(cmd, format, result, func(s *view.Screen) { terminal.Deletion(s, args[0], result.Group) }))
+			return cmp.Or(err, show(cmd, result, func(s *view.Screen) { terminal.Deletion(s, args[0], result.Group) }))
 		})
 	}
 	return cmd
-}
-
-// awaitDeletion returns nil once the group is gone. A store or a server that is away for a while is waited for.
-func awaitDeletion(ctx context.Context, s groups.Service, g *groups.Group, wait time.Duration) (*groups.Group, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	for why := g.Progress.Waiting; ; {
-		select {
-		case <-ctx.Done():
-			return g, fmt.Errorf("group %q is not gone yet, and its deletion goes on: %s", g.Name, why)
-		case <-time.After(time.Second):
-		}
-		switch now, err := s.Get(ctx, g.Name); {
-		case errors.Is(err, groups.ErrNotFound):
-			return nil, nil
-		case err == nil && now.Deleting == "":
-			return &now, fmt.Errorf("the deletion of group %q was called off by %s", g.Name, now.ChangedBy)
-		case err == nil:
-			why = now.Progress.Waiting
-		case ctx.Err() == nil:
-			why = err.Error()
-		}
-	}
 }

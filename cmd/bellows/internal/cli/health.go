@@ -31,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
   bellows status web --server https://bellows.internal:8443
   bellows status --html status.html --since 7d`,
 	}
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
+	target := a.operatorFlags(cmd, builtin.Reads)
 	cmd.ValidArgsFunction = target.completeGroups
 	var staleAfter time.Duration
 	var since time.Time
@@ -63,7 +63,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(cmd, format, unused, func(s *view.Screen) { terminal.Unused(s, unused, time.Now()) })
+			return show(cmd, unused, func(s *view.Screen) { terminal.Unused(s, unused, time.Now()) })
 		}
 		groups, err := c.Status(cmd.Context(), names, staleAfter)
 		if err != nil {
@@ -76,7 +76,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return fmt.Errorf("writing the page: %w", err)
 			}
 		}
-		err = show(cmd, format, groups, func(s *view.Screen) {
+		err = show(cmd, groups, func(s *view.Screen) {
 			if terminal.Status(s, groups, now); len(names) == 0 {
 				appendUnused(cmd, s, c)
 			}
@@ -108,7 +108,7 @@ Each check that does not pass says what to change. Exits 1 if any fails; warning
 		Example:           "  bellows doctor\n  bellows doctor web --store dynamodb://bellows --external-alarm WebLatencyHigh",
 		ValidArgsFunction: (&target{app: a}).completeGroups,
 	}
-	format := formatFlag(cmd)
+	formatFlag(cmd)
 	external := cmd.Flags().StringArray("external-alarm", nil, "do not look in the cloud for the alarm of this `name`, such as one of Alertmanager's (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		cfg, err := a.optionalConfig()
@@ -120,7 +120,7 @@ Each check that does not pass says what to change. Exits 1 if any fails; warning
 		defer cancel()
 		if d.Store, d.StoreErr = a.openStore(opening, builtin.Reads); d.StoreErr == nil {
 			defer d.Store.Close()
-			source, err := a.onlook(opening, cfg, d.Store)
+			source, err := a.readGroups(opening, cfg, d.Store)
 			if source == nil {
 				return err
 			}
@@ -135,7 +135,7 @@ Each check that does not pass says what to change. Exits 1 if any fails; warning
 		}
 
 		checks := d.Run(cmd.Context())
-		err = show(cmd, format, checks, func(s *view.Screen) { terminal.Checks(s, checks) })
+		err = show(cmd, checks, func(s *view.Screen) { terminal.Checks(s, checks) })
 		return cmp.Or(err, reportedIf(doctor.Count(checks, doctor.Fail) > 0))
 	}
 	return cmd

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,7 +11,7 @@ import (
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/server/admin"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/terminal"
-	"github.com/bellows-autoscaler/bellows/shared/core"
+	"github.com/bellows-autoscaler/bellows/internal/builtin"
 	"github.com/bellows-autoscaler/bellows/shared/store"
 )
 
@@ -26,66 +25,15 @@ func (a *app) historyCommand() *cobra.Command {
   bellows history web --limit 0 --format json`,
 		Args: takes(1, 1),
 	}
-	format, target, selection := formatFlag(cmd), a.targetFlags(cmd), rangeFlags(cmd, 50)
+	target, selection := a.operatorFlags(cmd, builtin.Reads), rangeFlags(cmd, 50)
 	cmd.RunE = target.run(func(c admin.Console, args []string) error {
-		r, out := *selection, newHistoryWriter(cmd, format, args[0])
-		if r.Limit > 0 {
-			r.Limit++ // One more shows whether any were left out.
+		older, err := terminal.History(cmd.Context(), cmd.OutOrStdout(), c, args[0], *selection, formatOf(cmd) == "json")
+		if older {
+			cmd.PrintErrln("There are older entries; raise --limit, or set it to 0 for all.")
 		}
-		for e, err := range admin.Entries(cmd.Context(), c, args[0], r) {
-			if err != nil {
-				return err
-			}
-			if out.count+1 == r.Limit {
-				defer cmd.PrintErrln("There are older entries; raise --limit, or set it to 0 for all.")
-			} else if err := out.add(e); err != nil {
-				return err
-			}
-		}
-		return out.close()
+		return err
 	})
 	return cmd
-}
-
-// A historyWriter prints entries as they come.
-type historyWriter struct {
-	out   io.Writer
-	group string
-	count int
-	// list is nil for text, whose rows wait to be aligned with those that follow.
-	list *view.List
-	rows []core.Entry
-}
-
-func newHistoryWriter(cmd *cobra.Command, f *format, group string) *historyWriter {
-	w := &historyWriter{out: cmd.OutOrStdout(), group: group}
-	if f.json() {
-		w.list = view.NewList(w.out, true)
-	}
-	return w
-}
-
-func (w *historyWriter) add(e core.Entry) (err error) {
-	const maxRows = 2000
-	if w.list != nil {
-		err = w.list.Add(e)
-	} else {
-		if len(w.rows) == maxRows {
-			err = w.close()
-		}
-		w.rows = append(w.rows, e.WithoutInputs())
-	}
-	w.count++
-	return err
-}
-
-func (w *historyWriter) close() error {
-	if w.list != nil {
-		return w.list.Close()
-	}
-	rows := w.rows
-	w.rows = nil
-	return view.Print(w.out, func(s *view.Screen) { terminal.History(s, w.group, rows, len(rows) == w.count) })
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -97,8 +45,7 @@ what holds it and shows the last change too. With an ID from "bellows history", 
 		Example: "  bellows explain web\n  bellows explain web k3vq7xw2mzab --format json",
 		Args:    takes(1, 2),
 	}
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
-	cmd.RunE = target.run(func(c admin.Console, args []string) error {
+	cmd.RunE = a.operatorFlags(cmd, builtin.Reads).run(func(c admin.Console, args []string) error {
 		id := ""
 		if len(args) == 2 {
 			id = args[1]
@@ -107,7 +54,7 @@ what holds it and shows the last change too. With an ID from "bellows history", 
 		if err != nil {
 			return err
 		}
-		return show(cmd, format, x, func(s *view.Screen) { terminal.Explanation(s, x, time.Now()) })
+		return show(cmd, x, func(s *view.Screen) { terminal.Explanation(s, x, time.Now()) })
 	})
 	return cmd
 }
@@ -122,7 +69,7 @@ With --server and no policy file here, it uses the server's.`,
 		Example: "  bellows replay web\n  bellows replay web --config edited.yaml --since 7d",
 		Args:    takes(1, 1),
 	}
-	format, target, selection := formatFlag(cmd), a.targetFlags(cmd), rangeFlags(cmd, 0)
+	target, selection := a.operatorFlags(cmd, builtin.Reads), rangeFlags(cmd, 0)
 	cmd.RunE = target.run(func(c admin.Console, args []string) (err error) {
 		var result replay.Report
 		source := a.policyPath()
@@ -136,7 +83,7 @@ With --server and no policy file here, it uses the server's.`,
 		if err != nil {
 			return err
 		}
-		err = show(cmd, format, result, func(s *view.Screen) { terminal.Replay(s, result, source) })
+		err = show(cmd, result, func(s *view.Screen) { terminal.Replay(s, result, source) })
 		if n := result.Unreproduced; err == nil && n > 0 {
 			return fmt.Errorf("the same policy did not reproduce %s, so this version of Bellows decides otherwise than the one that ran", view.Plural(n, "decision"))
 		}

@@ -25,14 +25,13 @@ func (a *app) membersCommand() *cobra.Command {
 		Example: "  bellows members web\n  bellows members db --format json --server https://bellows.internal:8443",
 		Args:    takes(1, 1),
 	}
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
-	cmd.RunE = target.run(func(c admin.Console, args []string) error {
+	cmd.RunE = a.operatorFlags(cmd, builtin.Reads).run(func(c admin.Console, args []string) error {
 		roster, err := c.Members(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
 		printNotes(cmd, "warning: "+roster.Group+": ", roster.Warnings...)
-		return show(cmd, format, roster, func(s *view.Screen) { terminal.Roster(s, roster, time.Now()) })
+		return show(cmd, roster, func(s *view.Screen) { terminal.Roster(s, roster, time.Now()) })
 	})
 	return cmd
 }
@@ -71,8 +70,7 @@ func (a *app) steeringCommand(s admin.Steering, arguments string) *cobra.Command
 	if s.Noun == admin.OfMember {
 		cmd.Long += "\nMEMBER is a name, an id or a slot's number."
 	}
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
-	target.access = builtin.Amends
+	target := a.operatorFlags(cmd, builtin.Amends)
 	var request admin.SteerRequest
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the history")
 	if s.Verb == members.Replace {
@@ -86,7 +84,7 @@ func (a *app) steeringCommand(s admin.Steering, arguments string) *cobra.Command
 		if err != nil {
 			return err
 		}
-		err = show(cmd, format, receipt, func(screen *view.Screen) { terminal.Steered(screen, receipt) })
+		err = show(cmd, receipt, func(screen *view.Screen) { terminal.Steered(screen, receipt) })
 		return cmp.Or(err, checkReceipt(cmd, request.Group, receipt))
 	})
 	return cmd

@@ -58,8 +58,7 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 func (a *app) overrideCommand(verb admin.Verb, cmd *cobra.Command) *cobra.Command {
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
-	target.access = builtin.Amends
+	target := a.operatorFlags(cmd, builtin.Amends)
 	var request admin.Request
 	var atLeast, atMost bool
 	length := lengthFlag(new(time.Duration))
@@ -100,7 +99,7 @@ func (a *app) overrideCommand(verb admin.Verb, cmd *cobra.Command) *cobra.Comman
 		if err != nil {
 			return err
 		}
-		err = show(cmd, format, receipt, func(s *view.Screen) { terminal.Receipt(s, request.Group, receipt) })
+		err = show(cmd, receipt, func(s *view.Screen) { terminal.Receipt(s, request.Group, receipt) })
 		return cmp.Or(err, checkReceipt(cmd, request.Group, receipt))
 	})
 	return cmd
@@ -116,8 +115,8 @@ a Bellows that still uses that one stops keeping these groups, and reports them 
 A server claims them at once. On a store, the claim waits for the next tick. The output says which.`,
 		Example: "  bellows take-over --store sqlite:new.db --reason \"the disk was lost\"\n  bellows take-over web --server https://bellows.internal:8443",
 	}
-	format, target := formatFlag(cmd), a.targetFlags(cmd)
-	target.access, cmd.ValidArgsFunction = builtin.Creates, target.completeGroups
+	target := a.operatorFlags(cmd, builtin.Creates)
+	cmd.ValidArgsFunction = target.completeGroups
 	reason := cmd.Flags().String("reason", "", "why, for the history")
 	cmd.RunE = target.run(func(c admin.Console, names []string) error {
 		// A mistyped name is found here, before any group is claimed.
@@ -126,7 +125,7 @@ A server claims them at once. On a store, the claim waits for the next tick. The
 			return err
 		}
 		receipts, err := admin.TakeOverAll(cmd.Context(), c, groups, *reason)
-		err = errors.Join(err, show(cmd, format, receipts, func(s *view.Screen) { terminal.TakeOvers(s, receipts) }))
+		err = errors.Join(err, show(cmd, receipts, func(s *view.Screen) { terminal.TakeOvers(s, receipts) }))
 		for _, r := range receipts {
 			err = cmp.Or(err, checkReceipt(cmd, r.Entry.Group, r))
 		}

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,34 +10,33 @@ import (
 	"github.com/bellows-autoscaler/bellows/internal/field"
 )
 
-// A format is the value of --format.
-type format string
-
 // formatFlag adds --format, which takes text, json and any of more.
-func formatFlag(cmd *cobra.Command, more ...string) *format {
-	chosen, allowed := format("text"), append([]string{"text", "json"}, more...)
-	flag := into(&chosen, parseOneOf[format](allowed...))
-	flag.kind, flag.text = "format", string(chosen)
-	cmd.Flags().Var(flag, "format", "the output: "+strings.Join(allowed, " or "))
+func formatFlag(cmd *cobra.Command, more ...string) {
+	allowed := append([]string{"text", "json"}, more...)
+	cmd.Flags().Var(formatValue(allowed...), "format", "the output: "+strings.Join(allowed, " or "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
-	return &chosen
 }
 
-func (f format) json() bool { return f == "json" }
-
-func printJSON[T any](cmd *cobra.Command, value T) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// formatValue takes one of the allowed formats. The first is the default.
+func formatValue(allowed ...string) *parsedFlag {
+	flag := into(new(string), parseOneOf[string](allowed...))
+	flag.kind, flag.text = "format", allowed[0]
+	return flag
 }
 
-// show prints value as JSON, or else the text that draw makes of it.
-func show[T any](cmd *cobra.Command, f *format, value T, draw func(*view.Screen)) error {
-	if f.json() {
-		return printJSON(cmd, value)
+func formatOf(cmd *cobra.Command) string { return strings.ToLower(cmd.Flag("format").Value.String()) }
+
+// write prints value as JSON if --format asks for that, and otherwise calls text.
+func write[T any](cmd *cobra.Command, value T, text func(io.Writer) error) error {
+	if formatOf(cmd) == "json" {
+		return view.JSON(cmd.OutOrStdout(), value)
 	}
-	return view.Print(cmd.OutOrStdout(), draw)
+	return text(cmd.OutOrStdout())
+}
+
+// show is write for text that is drawn on a screen.
+func show[T any](cmd *cobra.Command, value T, draw func(*view.Screen)) error {
+	return write(cmd, value, func(w io.Writer) error { return view.Print(w, draw) })
 }
 
 // printNotes writes each text after the prefix, on standard error.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"strconv"
 	"time"
 
@@ -12,8 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest"
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/backtest/queue"
-	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/report"
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
 	"github.com/bellows-autoscaler/bellows/internal/field"
 )
 
@@ -87,64 +86,23 @@ func (q *queueBacktest) chosen(policies []backtest.Policy) (_ bool, err error) {
 	return true, err
 }
 
-// queueReport is the JSON of simulate with a queue.
-type queueReport struct {
-	queue.Summary
-	Compared *queue.Summary `json:"compared,omitempty"`
-}
-
-func (q *queueBacktest) simulate(loaded []backtest.Policy, format *format, page string) error {
-	if sameFile(q.JobTimesFile, page) {
-		return usagef("--report would overwrite %s, which is an input", page)
-	}
-	policies, err := q.Simulate(q.cmd.Context(), loaded)
-	if err != nil {
-		return err
-	}
-	if page != "" {
-		if err := os.WriteFile(page, report.QueueHTML(q.Base.Source.Name(), policies), 0o666); err != nil {
-			return fmt.Errorf("writing the report: %w", err)
-		}
-	}
-	first := policies[0]
-	switch *format {
-	case "json":
-		r := queueReport{Summary: first.Summary}
-		if len(policies) > 1 {
-			r.Compared = &policies[1].Summary
-		}
-		err = printJSON(q.cmd, r)
-	case "csv":
-		err = report.QueueCSV(q.cmd.OutOrStdout(), first.Run)
-	default:
-		err = report.QueueText(q.cmd.OutOrStdout(), policies)
-	}
-	for _, p := range policies {
-		prefix := "warning: "
-		if len(policies) > 1 {
-			prefix += p.Name + ": "
-		}
-		printNotes(q.cmd, prefix, p.Summary.Warnings...)
-	}
-	printNotes(q.cmd, "limit exceeded: ", first.Summary.Exceeded...)
-	return cmp.Or(err, reportedIf(len(first.Summary.Exceeded) > 0))
-}
-
-func (q *queueBacktest) tune(p backtest.Policy, holdout float64, format *format) error {
+func (q *queueBacktest) tune(p backtest.Policy, holdout float64) error {
 	if l := &q.Limits; l.Late == nil && l.P95 == nil && l.Worst == nil {
 		l.Late = new(defaultTuneLate)
 		q.cmd.PrintErrln("No limit on waits was given, so it is --max-late 1%.")
 	}
-	t, err := q.Tune(q.cmd.Context(), p, holdout, progress(q.cmd, "Searching"))
+	t, err := q.Tune(q.cmd.Context(), p, holdout, view.Progress("Searching"))
 	if err != nil {
 		return err
 	}
-	if format.json() {
-		err = printJSON(q.cmd, t)
-	} else if err = t.PrintFigures(q.cmd.ErrOrStderr()); err == nil {
+	err = write(q.cmd, t, func(w io.Writer) error {
+		if err := t.PrintFigures(q.cmd.ErrOrStderr()); err != nil {
+			return err
+		}
 		q.cmd.PrintErrln()
-		_, err = fmt.Fprint(q.cmd.OutOrStdout(), t.Heading, "\n", t.YAML)
-	}
+		_, err := fmt.Fprint(w, t.Heading, "\n", t.YAML)
+		return err
+	})
 	printNotes(q.cmd, "warning: ", t.Checked.Tuned.Warnings...)
 	printNotes(q.cmd, "the settings fail their check: on the later part they leave ", t.Checked.Tuned.Exceeded...)
 	return cmp.Or(err, reportedIf(len(t.Checked.Tuned.Exceeded) > 0))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/server"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
+	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/terminal"
 	"github.com/bellows-autoscaler/bellows/functions/gcp/pull"
 	"github.com/bellows-autoscaler/bellows/internal/builtin"
 	"github.com/bellows-autoscaler/bellows/shared/core"
@@ -30,13 +31,13 @@ func (a *app) invokeCommand() *cobra.Command {
 		Example: "  bellows invoke alarm.json --config bellows.yaml --store sqlite:bellows.db",
 		Args:    cobra.ExactArgs(1),
 	}
-	format := formatFlag(cmd)
+	formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		payload, err := readPayload(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		return a.handle(cmd, payload, format)
+		return a.handle(cmd, payload)
 	}
 	return cmd
 }
@@ -49,19 +50,19 @@ func (a *app) tickCommand() *cobra.Command {
 		Example: "  bellows tick\n  bellows tick --dry-run --config edited.yaml\n  bellows tick --store dynamodb://bellows --format json",
 		Args:    cobra.NoArgs,
 	}
-	format := formatFlag(cmd)
+	formatFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what this policy would do now to sizes and members, and write nothing anywhere")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *dryRun {
-			return a.rehearse(cmd, format)
+			return a.dryRun(cmd)
 		}
-		return a.handle(cmd, event.Payload{Tick: &event.Tick{}}, format)
+		return a.handle(cmd, event.Payload{Tick: &event.Tick{}})
 	}
 	return cmd
 }
 
-// rehearse is handle for a tick that changes nothing. It logs no decision, since none is made.
-func (a *app) rehearse(cmd *cobra.Command, format *format) error {
+// dryRun is handle for a tick that changes nothing. It logs no decision, since none is made.
+func (a *app) dryRun(cmd *cobra.Command) error {
 	cfg, s, err := a.deployment(cmd.Context(), builtin.Reads)
 	if errors.Is(err, store.ErrAbsent) {
 		printNotes(cmd, "warning: ", err.Error()+", so this is what a first tick would do; name the one in use with --store or BELLOWS_STORE")
@@ -74,16 +75,15 @@ func (a *app) rehearse(cmd *cobra.Command, format *format) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(report.Err(), show(cmd, format, append([]core.Entry{}, report.Results...), func(screen *view.Screen) {
-		for _, result := range report.Results {
-			screen.Entry(result, result.At)
-		}
-		screen.Line(view.Notice, "This was a dry run, so nothing was changed.")
-	}))
+	return errors.Join(report.Err(), showResults(cmd, report.Results, true))
+}
+
+func showResults(cmd *cobra.Command, results []core.Entry, dryRun bool) error {
+	return show(cmd, append([]core.Entry{}, results...), func(s *view.Screen) { terminal.Results(s, results, dryRun) })
 }
 
 // handle prints each result, and fails if any group has an error.
-func (a *app) handle(cmd *cobra.Command, payload event.Payload, format *format) error {
+func (a *app) handle(cmd *cobra.Command, payload event.Payload) error {
 	cfg, s, err := a.deployment(cmd.Context(), builtin.Amends)
 	if err != nil {
 		return err
@@ -91,11 +91,7 @@ func (a *app) handle(cmd *cobra.Command, payload event.Payload, format *format) 
 	defer s.Close()
 	e := engine.New(definitions.ForDeployment(cfg, s), s, engine.Options{Log: newLog(cmd), OneOff: true})
 	report, err := e.Handle(cmd.Context(), payload)
-	err = errors.Join(err, show(cmd, format, append([]core.Entry{}, report.Results...), func(screen *view.Screen) {
-		for _, result := range report.Results {
-			screen.Entry(result, result.At)
-		}
-	}))
+	err = errors.Join(err, showResults(cmd, report.Results, false))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), notifyWait)
 	defer cancel()
 	if e.Drain(ctx) != nil {

@@ -37,9 +37,9 @@ func (a *app) optionalConfig() (*config.Config, error) {
 	return a.loadConfig()
 }
 
-// onlook returns the groups as a command that runs none sees them: the policy file's, which may be nil, or else
+// readGroups returns the groups for a command that does not run them: the policy file's, which may be nil, or else
 // those that the deployment has published, and the store's. With a file it returns a source beside any error.
-func (a *app) onlook(ctx context.Context, file *config.Config, s store.Store) (*definitions.Source, error) {
+func (a *app) readGroups(ctx context.Context, file *config.Config, s store.Store) (*definitions.Source, error) {
 	if file != nil {
 		source := definitions.ForOnlooker(file, s, a.providers...)
 		return source, cmp.Or(source.Refresh(ctx), source.View().Err)

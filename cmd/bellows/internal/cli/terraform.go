@@ -26,15 +26,12 @@ func (a *app) importCommand() *cobra.Command {
 	flags.StringVar(&options.Heat.Stack, "stack", "", "the Heat stack's `name`")
 	flags.StringArrayVar(&options.Heat.Environments, "environment", nil, "a Heat environment `file`; may be repeated")
 	flags.StringVar(&options.Heat.Callback, "callback", "", "the `URL` at which Aodh will reach Bellows")
-	output := "yaml"
-	outputFlag := into(&output, parseOneOf[string]("yaml", "hcl"))
-	outputFlag.kind, outputFlag.text = "format", output
-	flags.Var(outputFlag, "format", "the output: yaml for a policy file, or hcl for bellows_group resources")
+	flags.Var(formatValue("yaml", "hcl"), "format", "the output: yaml for a policy file, or hcl for bellows_group resources")
 	parameters := flags.StringArray("parameter", nil, "a Heat parameter, as `NAME=VALUE`; may be repeated")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Now, options.Providers, options.Heat.Parameters = time.Now(), a.providers, map[string]string{}
-		options.HCL = output == "hcl"
+		options.HCL = formatOf(cmd) == "hcl"
 		for _, parameter := range *parameters {
 			name, value, ok := strings.Cut(parameter, "=")
 			if !ok {
@@ -44,9 +41,7 @@ func (a *app) importCommand() *cobra.Command {
 		}
 		return withDocument(cmd, args[0], func(name string, in io.Reader) error {
 			policy, notes, err := migrate.Import(name, in, options)
-			for _, note := range notes {
-				cmd.PrintErrln("note:", note)
-			}
+			printNotes(cmd, "note: ", notes...)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(policy)
 			}
@@ -65,7 +60,7 @@ func (a *app) checkPlanCommand() *cobra.Command {
 		Example: "  terraform plan -out planfile\n  terraform show -json planfile | bellows check-plan -",
 		Args:    cobra.ExactArgs(1),
 	}
-	format := formatFlag(cmd)
+	formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		policyPath := ""
 		if a.hasPolicyFile() {
@@ -76,14 +71,10 @@ func (a *app) checkPlanCommand() *cobra.Command {
 		}
 		return withDocument(cmd, args[0], func(name string, in io.Reader) error {
 			report, err := migrate.CheckPlan(name, in, policyPath, a.providers)
-			switch {
-			case err != nil:
-			case format.json():
-				err = printJSON(cmd, report)
-			default:
-				err = report.WriteText(cmd.OutOrStdout())
+			if err != nil {
+				return err
 			}
-			return cmp.Or(err, reportedIf(len(report.Findings) > 0))
+			return cmp.Or(write(cmd, report, report.WriteText), reportedIf(len(report.Findings) > 0))
 		})
 	}
 	return cmd

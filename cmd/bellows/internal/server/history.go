@@ -10,6 +10,7 @@ import (
 
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/server/admin"
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view"
+	"github.com/bellows-autoscaler/bellows/shared/core"
 	"github.com/bellows-autoscaler/bellows/shared/store"
 )
 
@@ -20,7 +21,7 @@ func (s *server) serveHistory(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	list, begun := view.NewList(w, false), false
+	list, begun := view.NewList[core.Entry](w, false), false
 	for entry, err := range admin.Entries(r.Context(), s.console(r), r.URL.Query().Get("group"), selected) {
 		if err != nil && !begun {
 			return err

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -80,4 +82,19 @@ func (s *server) mountAdmin(mux *http.ServeMux) {
 			return receipt, err
 		}))
 	}
+}
+
+// Decode reads a payload of any of the webhook routes, with whichever decoder recognises it.
+func Decode(body []byte) (event.Payload, error) {
+	if len(body) > event.MaxBody {
+		return event.Payload{}, errors.New("the payload is larger than 1 MiB")
+	}
+	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
+		return event.Payload{}, fmt.Errorf("not valid JSON: %w", err)
+	}
+	payload, err := event.FirstOf(event.Decode, prometheus.DecodeAlertmanager, openstack.DecodeAodh, aws.Decode, gcp.Decode)(http.Header{}, body)
+	if errors.Is(err, event.ErrUnrecognised) {
+		err = fmt.Errorf("%w; it takes those of CloudWatch, Google Monitoring, Aodh and Alertmanager, and its own CloudEvents", err)
+	}
+	return payload, err
 }

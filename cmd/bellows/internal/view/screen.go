@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -92,4 +93,18 @@ func (s *Screen) paint(tone Tone, text string) string {
 		return text
 	}
 	return "\x1b[" + string(tone) + "m" + text + "\x1b[0m"
+}
+
+// Progress reports to standard error. It rewrites one line on a terminal, and elsewhere prints a line for each tenth.
+func Progress(doing string) func(done, total int) {
+	onTerminal := term.IsTerminal(int(os.Stderr.Fd()))
+	return func(done, total int) {
+		line := fmt.Sprintf("%s: %3d%% (%d of %d)", doing, 100*done/total, done, total)
+		switch {
+		case onTerminal && done < total:
+			fmt.Fprint(os.Stderr, line, "\r")
+		case 10*done/total > 10*(done-1)/total:
+			fmt.Fprintln(os.Stderr, line)
+		}
+	}
 }

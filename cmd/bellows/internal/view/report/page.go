@@ -13,8 +13,7 @@ var style string
 
 type page struct{ markup.Builder }
 
-// HTML returns one page that needs nothing else and runs no script. Source says where the trace came from.
-func HTML(source string, policies []Policy) []byte {
+func loadHTML(source string, policies []Policy) []byte {
 	var p page
 	first := policies[0]
 	p.begin(first.Summary.Group, source, conditions(first))

@@ -55,8 +55,8 @@ func QueueText(w io.Writer, policies []QueuePolicy) error {
 	return printTable(w, policies[0].Summary.Group+": "+queueConditions(policies[0]), table(policies))
 }
 
-// QueueCSV writes a row for each minute, those of the lead-in too.
-func QueueCSV(w io.Writer, r queue.Run) error {
+// queueCSV writes a row for each minute, those of the lead-in too.
+func queueCSV(w io.Writer, r queue.Run) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, "time,arrivals,size,running,waiting,in_flight,worst_wait_seconds,late,cut_off,scored,reason")
 	for t, m := range r.Minutes {
@@ -68,8 +68,7 @@ func QueueCSV(w io.Writer, r queue.Run) error {
 
 var queueClasses = []string{"policy0", "policy1"}
 
-// QueueHTML returns one page that needs nothing else and runs no script. Source says where the trace came from.
-func QueueHTML(source string, policies []QueuePolicy) []byte {
+func queueHTML(source string, policies []QueuePolicy) []byte {
 	var p page
 	first := policies[0]
 	p.begin(first.Summary.Group, source, queueConditions(first))

@@ -54,7 +54,7 @@ func TestCSV(t *testing.T) {
 2026-01-05T00:02:00Z,25.5,3,1,15.5,true,need
 2026-01-05T00:03:00Z,25.5,3,3,0,true,need
 `
-	if err := CSV(&out, run(t, "a", spike).Run); err != nil || out.String() != want {
+	if err := loadCSV(&out, run(t, "a", spike).Run); err != nil || out.String() != want {
 		t.Errorf("error %v, got\n%s", err, &out)
 	}
 }
@@ -63,7 +63,7 @@ func TestNamesStayText(t *testing.T) {
 	const name = `"><script>%s&`
 	p := run(t, name, spike)
 	p.Summary.Warnings, p.Summary.Exceeded = []string{name}, []string{name}
-	if page := string(HTML(name, []Policy{p, p})); strings.Contains(page, "<script") || !strings.Contains(page, "&#34;&gt;&lt;script&gt;%s&amp;") {
+	if page := string(loadHTML(name, []Policy{p, p})); strings.Contains(page, "<script") || !strings.Contains(page, "&#34;&gt;&lt;script&gt;%s&amp;") {
 		t.Errorf("got\n%s", page)
 	}
 }
@@ -79,7 +79,7 @@ func TestAnyTraceDrawsASmallSelfContainedPage(t *testing.T) {
 		"beyond the max": {slices.Repeat([]float64{1e9}, 100), true},
 		"a week":         {synthetic.Shop.Trace(7, 1).Load, true},
 	} {
-		page := string(HTML("load.csv", []Policy{run(t, "a", c.load)}))
+		page := string(loadHTML("load.csv", []Policy{run(t, "a", c.load)}))
 		if found := broken.FindString(page); found != "" || len(page) > 300_000 {
 			t.Errorf("%s: %d bytes, holding %q", name, len(page), found)
 		}
@@ -107,7 +107,7 @@ func TestEachPolicyShowsItsOwnWorstPeriods(t *testing.T) {
 		}
 		return run(t, name, load)
 	}
-	page := string(HTML("load.csv", []Policy{spikedOn("a", 1), spikedOn("b", 8, 2)}))
+	page := string(loadHTML("load.csv", []Policy{spikedOn("a", 1), spikedOn("b", 8, 2)}))
 	var titles []string
 	for _, m := range regexp.MustCompile(`<figcaption>(\w, 12 hours from \S+)`).FindAllStringSubmatch(page, -1) {
 		titles = append(titles, m[1])

@@ -145,8 +145,8 @@ func printTable(w io.Writer, title string, rows [][]string) error {
 	})
 }
 
-// CSV writes a row for each minute, those of the lead-in too. Loads are in the trace's terms.
-func CSV(w io.Writer, r simulate.Run) error {
+// loadCSV writes a row for each minute, those of the lead-in too. Loads are in the trace's terms.
+func loadCSV(w io.Writer, r simulate.Run) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, "time,load,size,serving,unserved,scored,reason")
 	if r.Recording != nil {

@@ -53,31 +53,14 @@ func noticeOrDash(text string) view.Cell {
 	return view.Cell{Text: text, Tone: view.Notice}
 }
 
-// History lists a group's entries. A long list comes in parts, of which only the first has headings.
-func History(screen *view.Screen, group string, entries []core.Entry, first bool) {
-	if len(entries) == 0 {
-		screen.Line(view.Normal, "There are no entries.")
-		return
+// Results shows each evaluation of a tick or an event.
+func Results(screen *view.Screen, results []core.Entry, dryRun bool) {
+	for _, result := range results {
+		screen.Entry(result, result.At)
 	}
-	var rows [][]view.Cell
-	if first {
-		rows = append(rows, view.Cells(view.Faint, "TIME (UTC)", "ID", "WHAT", "WHY"))
+	if dryRun {
+		screen.Line(view.Notice, "This was a dry run, so nothing was changed.")
 	}
-	for _, e := range entries {
-		tone := view.Notice
-		switch {
-		case e.Error != "" || e.Outcome == core.Lapsed:
-			tone = view.Bad
-		case e.Outcome == core.Resized || e.Outcome == core.Repaired:
-			tone = view.Good
-		case e.Degraded == "" && (e.Outcome == core.Held || e.Outcome == core.Shadowed):
-			tone = view.Normal
-		}
-		rows = append(rows, []view.Cell{
-			{Text: e.At.UTC().Format(time.DateTime)}, {Text: e.ID, Tone: view.Faint}, {Text: view.Headline(e), Tone: tone}, {Text: view.Account(e, group)},
-		})
-	}
-	screen.Table("", rows)
 }
 
 // Explanation shows an entry with its working, its notes and the last change.

@@ -33,8 +33,10 @@ type target struct {
 	access         builtin.Access
 }
 
-func (a *app) targetFlags(cmd *cobra.Command) *target {
-	t := &target{app: a}
+// operatorFlags adds the flags that every operator's command has. The access is what it needs of a store.
+func (a *app) operatorFlags(cmd *cobra.Command, access builtin.Access) *target {
+	t := &target{app: a, access: access}
+	formatFlag(cmd)
 	cmd.Flags().StringVar(&t.server, "server", "", "go through the server at this `URL`, with $BELLOWS_ADMIN_TOKEN, in place of the store")
 	cmd.Flags().StringVar(&t.caFile, "server-ca", "", "trust the PEM certificates in this `file` for --server")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
@@ -44,16 +46,6 @@ func (a *app) targetFlags(cmd *cobra.Command) *target {
 		return t.completeGroups(cmd, args, prefix)
 	}
 	return t
-}
-
-// takes names the arguments, where cobra would only count them.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("got %s; the form is: bellows %s", view.Plural(len(args), "argument"), strings.TrimPrefix(cmd.Parent().CommandPath()+" "+cmd.Use, "bellows "))
-		}
-		return nil
-	}
 }
 
 // run returns a command's RunE, which gives work the console. Checks of flags belong in
@@ -76,7 +68,7 @@ func (t *target) run(work func(c admin.Console, args []string) error) func(*cobr
 			return err
 		}
 		defer s.Close()
-		source, err := t.app.onlook(cmd.Context(), cfg, s)
+		source, err := t.app.readGroups(cmd.Context(), cfg, s)
 		if source == nil {
 			return err
 		} else if err != nil {
@@ -85,6 +77,23 @@ func (t *target) run(work func(c admin.Console, args []string) error) func(*cobr
 		e := engine.New(source, s, engine.Options{OneOff: true}).As(engine.Caller{Name: groups.User()})
 		return work(admin.Local{Engine: e, Now: time.Now}, args)
 	}
+}
+
+// withGroups gives work the target's stored groups. No local policy file has a say in them.
+func (t *target) withGroups(cmd *cobra.Command, work func(groups.Service) error) error {
+	if t.isServer(cmd) {
+		client, err := t.client()
+		if err != nil {
+			return err
+		}
+		return work(client)
+	}
+	s, err := t.openStore(cmd)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return work(groups.OnStore(s, groups.User(), t.app.providers...))
 }
 
 // isServer goes by the flags that were given, since an empty variable in a script must not send a pin to some other store.

@@ -6,8 +6,16 @@ import (
 	"io"
 )
 
+// JSON writes a value, indented.
+func JSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
 // A List writes a JSON array one item at a time, so that a long one is never held whole.
-type List struct {
+type List[T any] struct {
 	w       io.Writer
 	item    bytes.Buffer
 	encoder *json.Encoder
@@ -16,11 +24,11 @@ type List struct {
 	begun     bool
 }
 
-// NewList returns a list that has written nothing yet. One for people is indented.
-func NewList(w io.Writer, forPeople bool) *List {
-	l := &List{w: w, end: "]\n"}
+// NewList returns a list that has written nothing yet.
+func NewList[T any](w io.Writer, indented bool) *List[T] {
+	l := &List[T]{w: w, end: "]\n"}
 	l.encoder = json.NewEncoder(&l.item)
-	if forPeople {
+	if indented {
 		l.line, l.end = "\n  ", "\n]\n"
 		l.encoder.SetIndent("  ", "  ")
 		l.encoder.SetEscapeHTML(false)
@@ -29,7 +37,7 @@ func NewList(w io.Writer, forPeople bool) *List {
 }
 
 // Add writes an item.
-func (l *List) Add(item any) error {
+func (l *List[T]) Add(item T) error {
 	before := ","
 	if !l.begun {
 		before, l.begun = "[", true
@@ -44,7 +52,7 @@ func (l *List) Add(item any) error {
 }
 
 // Close ends the array.
-func (l *List) Close() error {
+func (l *List[T]) Close() error {
 	if !l.begun {
 		l.end = "[]\n"
 	}

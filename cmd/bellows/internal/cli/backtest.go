@@ -191,9 +191,9 @@ func (a *app) tuneCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if chosen, err := q.chosen(loaded); err != nil {
+		if hasQueue, err := q.chosen(loaded); err != nil {
 			return err
-		} else if chosen {
+		} else if hasQueue {
 			return q.tune(loaded[0], holdout)
 		}
 		s, err := b.Prepare(cmd.Context(), loaded[0].Group)

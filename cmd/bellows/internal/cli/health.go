@@ -71,7 +71,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}
 		now := time.Now()
 		if *file != "" {
-			document := page.Gather(cmd.Context(), c, groups, page.Options{Now: now, Span: span, Names: names}).HTML()
+			document := page.HTML(cmd.Context(), c, groups, page.Options{Now: now, Span: span, Names: names})
 			if err := os.WriteFile(*file, document, 0o666); err != nil {
 				return fmt.Errorf("writing the page: %w", err)
 			}
@@ -86,7 +86,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-// appendUnused fails no status, since listing a store takes a right that reading it does not.
+// appendUnused only warns of an error, since listing a store needs a permission that reading a status does not.
 func appendUnused(cmd *cobra.Command, s *view.Screen, c admin.Console) {
 	if unused, err := c.Unused(cmd.Context()); err != nil {
 		printNotes(cmd, "warning: unused records are not shown: ", err.Error())

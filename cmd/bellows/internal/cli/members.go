@@ -14,8 +14,8 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/members"
 )
 
-// whenSteered ends the help of each command that steers.
-const whenSteered = "A server acts at once. On a store, the request waits for the next tick. The history keeps who asked, and why."
+// steeringHelp ends the help of each command that steers.
+const steeringHelp = "A server acts at once. On a store, the request waits for the next tick. The history keeps who asked, and why."
 
 func (a *app) membersCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,12 +26,12 @@ func (a *app) membersCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	cmd.RunE = a.operatorFlags(cmd, builtin.Reads).run(func(c admin.Console, args []string) error {
-		roster, err := c.Members(cmd.Context(), args[0])
+		list, err := c.Members(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		printNotes(cmd, "warning: "+roster.Group+": ", roster.Warnings...)
-		return show(cmd, roster, func(s *view.Screen) { terminal.Roster(s, roster, time.Now()) })
+		printNotes(cmd, "warning: "+list.Group+": ", list.Warnings...)
+		return show(cmd, list, func(s *view.Screen) { terminal.Members(s, list, time.Now()) })
 	})
 	return cmd
 }
@@ -66,7 +66,7 @@ func (a *app) steeringCommands(noun, arguments string, parent *cobra.Command) *c
 
 func (a *app) steeringCommand(s admin.Steering, arguments string) *cobra.Command {
 	count := len(strings.Fields(arguments))
-	cmd := &cobra.Command{Use: s.Word + " " + arguments, Short: s.Does, Long: s.Does + ".\n" + whenSteered, Args: takes(count, count)}
+	cmd := &cobra.Command{Use: s.Word + " " + arguments, Short: s.Does, Long: s.Does + ".\n" + steeringHelp, Args: takes(count, count)}
 	if s.Noun == admin.OfMember {
 		cmd.Long += "\nMEMBER is a name, an id or a slot's number."
 	}

@@ -23,7 +23,7 @@ groups:
     warmup: 0s
 `
 
-func (o operator) roster(args ...string) (r admin.Roster) {
+func (o operator) members(args ...string) (r admin.MemberList) {
 	o.Helper()
 	out, err := o.command(append([]string{"members", "--format=json"}, args...)...).Output()
 	if err != nil || json.Unmarshal(out, &r) != nil {
@@ -58,19 +58,19 @@ func TestSteeringAStoredGroupThroughAServer(t *testing.T) {
 	o := operator{t, bellows}
 	server := o.serve()
 	// settle has the server evaluate the group until the members are as wanted.
-	settle := func(done func(admin.Roster) bool) (r admin.Roster) {
+	settle := func(done func(admin.MemberList) bool) (r admin.MemberList) {
 		t.Helper()
 		for range 20 {
 			o.want(0, "db", "pin", "db", "1", "--at-least", "--for=1h", server)
-			if r = o.roster("db", server); done(r) {
+			if r = o.members("db", server); done(r) {
 				return r
 			}
 		}
 		t.Fatalf("the group stays as %+v", r)
 		return r
 	}
-	serving := func(n int) func(admin.Roster) bool {
-		return func(r admin.Roster) bool { return len(r.Members) == n && r.Members[n-1].Health == "serving" }
+	serving := func(n int) func(admin.MemberList) bool {
+		return func(r admin.MemberList) bool { return len(r.Members) == n && r.Members[n-1].Health == "serving" }
 	}
 	o.want(0, "created", "apply", o.write("db.yaml", []byte(storedMembers)), server)
 	first := settle(serving(1)).Members[0]
@@ -88,12 +88,12 @@ func TestSteeringAStoredGroupThroughAServer(t *testing.T) {
 
 	o.want(1, "no roll is under way", "roll", "pause", "db", server)
 	o.want(0, "changed", "apply", o.write("db.yaml", []byte(strings.Replace(storedMembers, "roll:", "metadata: {release: two}, roll:", 1))), server)
-	settle(func(r admin.Roster) bool { return r.Roll != nil && r.Roll.Updated == 1 })
+	settle(func(r admin.MemberList) bool { return r.Roll != nil && r.Roll.Updated == 1 })
 	o.want(0, "db  roll  canary: 1 of 1 on template", "status", "db", server)
 	o.want(0, "In effect now: paused: ", "roll", "pause", "db", server)
 	o.want(0, "In effect now: canary: ", "roll", "resume", "db", server)
 	o.want(0, "In effect now: roll", "roll", "back", "db", server)
-	settle(func(r admin.Roster) bool { return r.Roll.State == "rolled-back" && len(r.Members) == 1 })
+	settle(func(r admin.MemberList) bool { return r.Roll.State == "rolled-back" && len(r.Members) == 1 })
 	o.want(0, "In effect now: canary: ", "roll", "retry", "db", server)
 }
 
@@ -101,17 +101,19 @@ func TestMembersShowsSlotsAndWhatTheyKeep(t *testing.T) {
 	_, bellows := deploy(t)
 	o := operator{t, bellows}
 	o.write("bellows.yaml", []byte(strings.Replace(storedMembers, "roll: {batch: 1, canary: 1h}", "slots: {floating_network: public, volumes: [{name: data, size: 1}]}", 1)))
-	tickUntil := func(done func(admin.Roster) bool) {
+	tickUntil := func(done func(admin.MemberList) bool) {
 		t.Helper()
 		for range 20 {
-			if o.want(0, "db", "tick"); done(o.roster("db")) {
+			if o.want(0, "db", "tick"); done(o.members("db")) {
 				return
 			}
 		}
-		t.Fatalf("the group stays as %+v", o.roster("db"))
+		t.Fatalf("the group stays as %+v", o.members("db"))
 	}
-	tickUntil(func(r admin.Roster) bool { return isServing(r.Members[0]) && r.Members[0].FloatingAddress.IsValid() })
-	m := o.roster("db").Members[0]
+	tickUntil(func(r admin.MemberList) bool {
+		return isServing(r.Members[0]) && r.Members[0].FloatingAddress.IsValid()
+	})
+	m := o.members("db").Members[0]
 	out, _ := o.command("members", "db").Output()
 	want := []string{"SLOT", "NAME", "ADDRESS", "FLOATING", "ZONE", "AGE", "TEMPLATE", "HEALTH", "0", "db-0", m.Address.String(), m.FloatingAddress.String(), m.Zone}
 	if got := strings.Fields(string(out)); len(got) != len(want)+3 || !slices.Equal(got[:len(want)], want) {
@@ -119,9 +121,9 @@ func TestMembersShowsSlotsAndWhatTheyKeep(t *testing.T) {
 	}
 
 	o.want(0, "db: replace db-0", "member", "replace", "db", "0")
-	tickUntil(func(r admin.Roster) bool { return isServing(r.Members[0]) && r.Members[0].ID != m.ID })
+	tickUntil(func(r admin.MemberList) bool { return isServing(r.Members[0]) && r.Members[0].ID != m.ID })
 	o.want(0, "pinned at 0", "pin", "db", "0", "--force", "--for=1h")
-	tickUntil(func(r admin.Roster) bool { return len(r.Members) == 0 && len(r.Kept) == 3 })
+	tickUntil(func(r admin.MemberList) bool { return len(r.Members) == 0 && len(r.Kept) == 3 })
 	o.want(0, m.Volumes[0], "members", "db")
 	o.write("bellows.yaml", []byte(servedPolicy))
 	o.want(0, m.Volumes[0], "members", "db")

@@ -96,13 +96,13 @@ func (t *target) withGroups(cmd *cobra.Command, work func(groups.Service) error)
 	return work(groups.OnStore(s, groups.User(), t.app.providers...))
 }
 
-// isServer goes by the flags that were given, since an empty variable in a script must not send a pin to some other store.
+// isServer is true even for an empty --server, so that an unset variable in a script cannot send a pin to some other store.
 func (t *target) isServer(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("server") || t.caFile != ""
 }
 
-// openStore never creates the default store, where an override would pass for one
-// that a deployment reads. A named store that does not exist is read as empty.
+// openStore never creates the default store, since an override would seem to succeed
+// there though no deployment reads it. A named store that does not exist is read as empty.
 func (t *target) openStore(cmd *cobra.Command) (store.Store, error) {
 	const advice = "name the one in use with --store or BELLOWS_STORE, or use --server"
 	need, named := t.access, t.app.namedStore() != ""

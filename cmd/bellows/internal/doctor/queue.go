@@ -27,10 +27,10 @@ func checkQueue(rule policy.Rule, r policy.Reading, now time.Time) []Check {
 			checks = append(checks, pass(name, fmt.Sprintf("%s%s, %s ago", view.Number(part.Value), unit, view.Roughly(now.Sub(part.Time)))))
 		}
 	}
-	const guesses = "without a rate the rule learns less of the job time, and may miss a stuck queue"
+	const withoutRate = "without a rate the rule learns less of the job time, and may miss a stuck queue"
 	part("in flight", r.InFlight, " jobs", "the rule cannot shrink the group without it")
-	part("arrivals", r.Arrivals, " a second", guesses)
-	part("completions", r.Completions, " a second", guesses)
+	part("arrivals", r.Arrivals, " a second", withoutRate)
+	part("completions", r.Completions, " a second", withoutRate)
 	if r.InFlight == nil && rule.Metric.Waits() && rule.Metric.Queue.Concurrency == 0 {
 		checks = append(checks, warn("in flight "+rule.Name, "the queue does not tell which jobs are in flight, so each unit is taken to run one at a time",
 			"set concurrency to the jobs that one unit runs at once"))

@@ -24,7 +24,7 @@ func (s *server) mountGroups(mux *http.ServeMux) {
 	service := func(r *http.Request) groups.Local {
 		return groups.Local{Engine: s.engineFor(r), Source: s.stored, Deployed: true}
 	}
-	handle := func(pattern string, h handler) { mux.Handle(pattern, s.guard(s.asRefusal(h))) }
+	handle := func(pattern string, h handler) { mux.Handle(pattern, s.requireAdmin(s.asRefusal(h))) }
 	handle("GET /v1/store", asJSON(func(r *http.Request) (groups.Info, error) { return service(r).Info(r.Context()) }))
 	handle("GET /v1/groups", asJSON(func(r *http.Request) ([]groups.Group, error) { return service(r).List(r.Context()) }))
 	handle("GET /v1/groups/{name}", asJSON(func(r *http.Request) (groups.Group, error) { return service(r).Get(r.Context(), r.PathValue("name")) }))

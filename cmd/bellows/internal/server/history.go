@@ -26,9 +26,9 @@ func (s *server) serveHistory(w http.ResponseWriter, r *http.Request) error {
 		if err != nil && !begun {
 			return err
 		}
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // A long answer may take longer than a stalled one.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // The timeout applies to each entry, since the whole answer may take longer.
 		if begun = true; err != nil || list.Add(entry) != nil {
-			panic(http.ErrAbortHandler) // The status has gone, so only a broken reply can say that it is not whole.
+			panic(http.ErrAbortHandler) // The status is already sent, so only an aborted reply can show that the list is incomplete.
 		}
 	}
 	_ = list.Close() // It fails only if the client has gone.

@@ -144,7 +144,7 @@ func (g *groupGauges) read() []core.Status {
 	if g.outdated.Swap(false) || g.statuses == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
 		defer cancel()
-		g.statuses, _ = g.engine.Status(ctx) // Only a name can be at fault.
+		g.statuses, _ = g.engine.Status(ctx) // It fails only for an unknown name, and none is given.
 	}
 	return g.statuses
 }

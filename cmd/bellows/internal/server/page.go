@@ -41,23 +41,23 @@ func (s *server) servePage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	team := c.Engine.Caller().Team
-	o.Server = &page.Server{Team: team, Troubles: s.troubles(team == "")}
+	o.Server = &page.Server{Team: team, Problems: s.problems(team == "")}
 	o.Now = time.Now()
-	writePage(w, http.StatusOK, page.Gather(ctx, c, groups, o).HTML())
+	writePage(w, http.StatusOK, page.HTML(ctx, c, groups, o))
 	return nil
 }
 
-// troubles says what is wrong with the server itself. The details can name any team's groups.
-func (s *server) troubles(detailed bool) []page.Trouble {
-	var all []page.Trouble
+// problems says what is wrong with the server itself. The details can name any team's groups.
+func (s *server) problems(detailed bool) []page.Problem {
+	var all []page.Problem
 	if err := s.ready(); err != nil {
-		all = append(all, page.Trouble{What: err.Error()})
+		all = append(all, page.Problem{What: err.Error()})
 	}
 	add := func(what string, err error) {
 		if err != nil && detailed {
-			all = append(all, page.Trouble{What: what, Detail: fmt.Sprintf("%.2000s", redact.Text(err.Error()))})
+			all = append(all, page.Problem{What: what, Detail: fmt.Sprintf("%.2000s", redact.Text(err.Error()))})
 		} else if err != nil {
-			all = append(all, page.Trouble{What: what})
+			all = append(all, page.Problem{What: what})
 		}
 	}
 	s.readiness.mu.Lock()

@@ -50,7 +50,7 @@ func TestThePageShowsTheServersOwnHealth(t *testing.T) {
 	disk.full = false
 	s.recordReload(errors.New("bellows.yaml:3: another team's fault"))
 	wantAfterATick("the server needs attention", "the old one is in force", "bellows.yaml:3", `"health ok"`)
-	if forATeam := s.troubles(false); len(forATeam) != 1 || forATeam[0].Detail != "" {
+	if forATeam := s.problems(false); len(forATeam) != 1 || forATeam[0].Detail != "" {
 		t.Errorf("a team is shown %+v", forATeam)
 	}
 	s.recordReload(nil)

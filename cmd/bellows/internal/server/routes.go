@@ -41,14 +41,14 @@ func (s *server) routes() *http.ServeMux {
 	return mux
 }
 
-// console returns what the caller of a guarded request may ask.
+// console returns what the caller of an admin request may ask.
 func (s *server) console(r *http.Request) admin.Local {
 	return admin.Local{Engine: s.engineFor(r), Now: time.Now, StaleAfter: max(admin.DefaultStaleAfter, 3*s.Tick), Evaluates: true}
 }
 
 // mountAdmin adds the page and the routes that admin.Client calls, all behind a token.
 func (s *server) mountAdmin(mux *http.ServeMux) {
-	handle := func(pattern string, h handler) { mux.Handle(pattern, s.guard(h)) }
+	handle := func(pattern string, h handler) { mux.Handle(pattern, s.requireAdmin(h)) }
 	handle(pageRoute, s.servePage)
 	handle("GET /v1/status", asJSON(func(r *http.Request) ([]admin.Group, error) {
 		staleAfter, err := parameter(r.URL.Query(), "stale_after", field.ParseDuration)
@@ -61,7 +61,7 @@ func (s *server) mountAdmin(mux *http.ServeMux) {
 	handle("GET /v1/sizes", overRange(s, admin.Local.Sizes))
 	handle("GET /v1/replay", overRange(s, admin.Local.Replay))
 	handle("GET /v1/unused", asJSON(func(r *http.Request) ([]core.Unused, error) { return s.console(r).Unused(r.Context()) }))
-	handle("GET /v1/members", asJSON(func(r *http.Request) (admin.Roster, error) {
+	handle("GET /v1/members", asJSON(func(r *http.Request) (admin.MemberList, error) {
 		return s.console(r).Members(r.Context(), r.URL.Query().Get("group"))
 	}))
 	for _, verb := range []admin.Verb{admin.Pin, admin.Pause, admin.Resume, admin.Resize, admin.TakeOver} {

@@ -29,11 +29,11 @@ const maxUser = 100
 const howToSignIn = "sign in with any user name and, as the password, the server's BELLOWS_ADMIN_TOKEN or your team's admin token. " +
 	"A program may send it as a Bearer token."
 
-// guard passes on only the requests that carry an admin token in a header. A browser resends Basic
+// requireAdmin passes on only the requests that carry an admin token in a header. A browser resends Basic
 // credentials by itself, so a request that could change something is refused if another site made it.
-func (s *server) guard(next http.Handler) http.Handler {
+func (s *server) requireAdmin(next http.Handler) http.Handler {
 	guarded := http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, known := webhook.TokenHolder(r, s.knowAdmin)
+		c, known := webhook.TokenHolder(r, s.adminByToken)
 		if !known {
 			w.Header().Set("WWW-Authenticate", webhook.Challenge)
 			refuse(w, r, http.StatusUnauthorized, "the token is missing or wrong; "+howToSignIn)
@@ -60,7 +60,7 @@ func (s *server) guard(next http.Handler) http.Handler {
 
 func (s *server) adminClosed() bool { return s.AdminToken == "" && len(s.policy.Current().Tokens) == 0 }
 
-func (s *server) knowAdmin(token string) (engine.Caller, bool) {
+func (s *server) adminByToken(token string) (engine.Caller, bool) {
 	if webhook.SameToken(token, s.AdminToken) {
 		return engine.Caller{Name: "the admin token"}, true
 	}
@@ -69,7 +69,7 @@ func (s *server) knowAdmin(token string) (engine.Caller, bool) {
 	return engine.Caller{Name: fmt.Sprintf("token %s/%s", t.Team, t.Name), Team: t.Team}, t.Admin && !webhook.SameToken(token, s.WebhookToken)
 }
 
-// engineFor returns the engine as the caller of a guarded request may use it.
+// engineFor returns the engine as the caller of an admin request may use it.
 func (s *server) engineFor(r *http.Request) *engine.Engine {
 	return s.engine.As(r.Context().Value(callerKey{}).(engine.Caller))
 }
@@ -77,7 +77,7 @@ func (s *server) engineFor(r *http.Request) *engine.Engine {
 // A sender tells which alarms a webhook's token may raise. It is nil for the server's own token, which may send anything.
 type sender func(alarm string) bool
 
-func (s *server) knowSender(token string) (sender, bool) {
+func (s *server) senderByToken(token string) (sender, bool) {
 	if webhook.SameToken(token, s.WebhookToken) {
 		return nil, true
 	}
@@ -91,7 +91,7 @@ func (s *server) knowSender(token string) (sender, bool) {
 // serveWebhook takes a route's deliveries from whoever has a webhook token.
 func (s *server) serveWebhook(route webhook.Route) http.Handler {
 	next := webhook.Handler(route, s.submit, s.Log)
-	return webhook.RequireToken(s.knowSender, func(w http.ResponseWriter, r *http.Request, may sender) {
+	return webhook.RequireToken(s.senderByToken, func(w http.ResponseWriter, r *http.Request, may sender) {
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), senderKey{}, may)))
 	})
 }

@@ -108,9 +108,9 @@ func Rows(e core.Entry) []Row {
 	return append(rows, slices.DeleteFunc(remarks, func(r Row) bool { return r.Why == "" })...)
 }
 
-// Account is an entry's line in the history of the named group: its summary, why the
+// HistoryLine is an entry's line in the history of the named group: its summary, why the
 // group was degraded, and any former name that it had. It is not escaped for any medium.
-func Account(e core.Entry, group string) string {
+func HistoryLine(e core.Entry, group string) string {
 	parts := []string{summary(e)}
 	if e.By != "" && len(e.Actions) == 0 { // An action's reason says who asked for it.
 		parts = append(parts, "by "+e.By)
@@ -197,9 +197,9 @@ func summary(e core.Entry) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
-// Holder names the rule or limit that keeps a decision's size unchanged, and says how.
+// HeldBy names the rule or limit that keeps a decision's size unchanged, and says how.
 // It is empty for a decision that moves, and is not escaped for any medium.
-func Holder(e core.Entry) string {
+func HeldBy(e core.Entry) string {
 	d := e.Decision
 	switch {
 	case d == nil || d.From != d.To:

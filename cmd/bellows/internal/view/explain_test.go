@@ -41,10 +41,10 @@ func TestADecisionShowsEachRule(t *testing.T) {
 `
 	wantText(t, Entry(e), "web  10 → 15  at 10:15:27"+working)
 	wantText(t, entrySeenAt(e, morning.Add(14*time.Hour)), "web  10 → 15  at 2026-01-05 10:15:27"+working)
-	wantText(t, Holder(e), "")
+	wantText(t, HeldBy(e), "")
 }
 
-func TestHolderNamesTheRuleOrLimit(t *testing.T) {
+func TestHeldByNamesTheRuleOrLimit(t *testing.T) {
 	abstains := policy.Proposal{Rule: "slow", Stance: policy.Abstains, Alarm: "latency", State: policy.OK}
 	wantsLess := policy.Proposal{Rule: "jobs", Stance: policy.Proposes, Size: 2, Value: new(20.0), PerUnit: 10}
 	office := policy.Cause{Reason: policy.ReasonScheduleMin, Name: "office"}
@@ -60,7 +60,7 @@ func TestHolderNamesTheRuleOrLimit(t *testing.T) {
 		},
 	} {
 		d.From, d.To = 6, 6
-		wantText(t, Holder(core.Entry{Decision: &d}), want)
+		wantText(t, HeldBy(core.Entry{Decision: &d}), want)
 	}
 }
 

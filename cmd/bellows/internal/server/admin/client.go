@@ -64,12 +64,12 @@ func post[R Request | SteerRequest](ctx context.Context, c Client, route string,
 }
 
 // Members implements Console.
-func (c Client) Members(ctx context.Context, group string) (Roster, error) {
-	roster, err := groups.Call[Roster](ctx, c.Client, http.MethodGet, "members", url.Values{"group": {group}}, nil)
-	if err == nil && roster.Members == nil {
-		return Roster{}, c.NotBellows(errors.New("it gave no list"))
+func (c Client) Members(ctx context.Context, group string) (MemberList, error) {
+	list, err := groups.Call[MemberList](ctx, c.Client, http.MethodGet, "members", url.Values{"group": {group}}, nil)
+	if err == nil && list.Members == nil {
+		return MemberList{}, c.NotBellows(errors.New("it gave no list"))
 	}
-	return roster, err
+	return list, err
 }
 
 // Steer implements Console.

@@ -29,7 +29,7 @@ type Console interface {
 	// Override stores a pin, a pause or a resize, lifts one, or stores a take-over.
 	Override(ctx context.Context, verb Verb, r Request) (Receipt, error)
 	// Members lists those of a group whose resource is a set of members.
-	Members(ctx context.Context, group string) (Roster, error)
+	Members(ctx context.Context, group string) (MemberList, error)
 	// Steer stores a request about one of them, or about their roll.
 	Steer(ctx context.Context, s Steering, r SteerRequest) (Receipt, error)
 }

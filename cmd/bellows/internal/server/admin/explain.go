@@ -33,11 +33,11 @@ func Explain(ctx context.Context, c Console, group, id string) (Explanation, err
 	case g.Unreadable():
 		return Explanation{}, errors.New(g.Error)
 	case g.Latest == nil:
-		return Explanation{}, fmt.Errorf("group %q has no decision to explain: %s", group, g.Silence())
+		return Explanation{}, fmt.Errorf("group %q has no decision to explain: %s", group, g.WhyUnevaluated())
 	}
-	x := Explanation{Entry: *g.Latest, Why: view.Account(*g.Latest, group)}
+	x := Explanation{Entry: *g.Latest, Why: view.HistoryLine(*g.Latest, group)}
 	if g.Health == Stale {
-		x.Notes = append(x.Notes, "The group was "+g.Silence()+".")
+		x.Notes = append(x.Notes, "The group was "+g.WhyUnevaluated()+".")
 	}
 	if o := g.Override; g.Effect == Waiting && o.Once {
 		x.Notes = append(x.Notes, "A resize to "+o.Sizes()+" waits for the next tick.")
@@ -66,7 +66,7 @@ func explainEntry(ctx context.Context, c Console, g Group, id string) (Explanati
 	case entry == nil:
 		return Explanation{}, fmt.Errorf("the history of group %q has no entry %q; it leaves out most evaluations that change nothing, and those past history.keep", g.Group, id)
 	}
-	return Explanation{Entry: *entry, Why: view.Account(*entry, g.Group)}, nil
+	return Explanation{Entry: *entry, Why: view.HistoryLine(*entry, g.Group)}, nil
 }
 
 func changesSize(e core.Entry) bool { return e.Outcome == core.Resized || e.Change != nil }

@@ -139,8 +139,8 @@ func (g Group) Ago() string {
 	return view.Roughly(time.Duration(*g.Age*float64(time.Second))) + " ago"
 }
 
-// Silence says why the group seems to have nothing evaluating it, or is empty.
-func (g Group) Silence() string {
+// WhyUnevaluated says why nothing seems to evaluate the group. It is empty if something does.
+func (g Group) WhyUnevaluated() string {
 	switch {
 	case g.Health == Stale:
 		return "last evaluated " + g.Ago() + "; check that the server, or the function's schedule, is running"
@@ -152,8 +152,8 @@ func (g Group) Silence() string {
 	return ""
 }
 
-// OverrideWords describes the override without its reason, or is empty.
-func (g Group) OverrideWords(now time.Time) string {
+// OverrideText describes the override without its reason, or is empty.
+func (g Group) OverrideText(now time.Time) string {
 	o := g.Override
 	if o == nil {
 		return ""
@@ -177,7 +177,7 @@ type Note struct {
 
 // Notes returns what does not fit a group's row.
 func (g Group) Notes() []Note {
-	notes := []Note{{"error", g.Error, true}, {string(g.Health), g.Silence(), true}, {string(Degraded), g.Degraded, true}}
+	notes := []Note{{"error", g.Error, true}, {string(g.Health), g.WhyUnevaluated(), true}, {string(Degraded), g.Degraded, true}}
 	if g.Latest != nil && g.Latest.Outcome == core.Waiting {
 		notes = append(notes, Note{Topic: "waiting", Text: g.Latest.Detail})
 	}
@@ -187,7 +187,7 @@ func (g Group) Notes() []Note {
 	if g.Override != nil {
 		notes = append(notes, Note{Topic: "override", Text: g.Override.Reason})
 	}
-	notes = append(notes, Roster{Members: g.Members, Roll: g.Roll, Requests: g.Requests}.Notes()...)
+	notes = append(notes, MemberList{Members: g.Members, Roll: g.Roll, Requests: g.Requests}.Notes()...)
 	if g.Ending != "" {
 		notes = append(notes, Note{Topic: "deleting", Text: g.Progress.Waiting})
 	}

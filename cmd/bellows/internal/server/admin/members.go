@@ -55,8 +55,8 @@ type SteerRequest struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// A Roster is a group's members, as its last evaluation left them.
-type Roster struct {
+// A MemberList is a group's members, as its last evaluation left them.
+type MemberList struct {
 	Group   string         `json:"group"`
 	Members []members.View `json:"members"`
 	Roll    *members.Roll  `json:"roll,omitempty"`
@@ -69,17 +69,17 @@ type Roster struct {
 }
 
 // Members implements Console.
-func (l Local) Members(ctx context.Context, name string) (Roster, error) {
+func (l Local) Members(ctx context.Context, name string) (MemberList, error) {
 	g, err := l.one(ctx, name)
 	if errors.Is(err, engine.ErrUnknownGroup) {
-		return l.leftBy(ctx, name, err)
+		return l.keptByDeleted(ctx, name, err)
 	} else if err != nil {
-		return Roster{}, err
+		return MemberList{}, err
 	}
 	if c := l.Engine.Config().Group(name); c != nil && !c.Resource.HasMembers && c.Fault == nil {
-		return Roster{}, fmt.Errorf("%w: group %q is of kind %s, whose units the cloud manages", ErrBadRequest, name, g.Resource.Kind)
+		return MemberList{}, fmt.Errorf("%w: group %q is of kind %s, whose units the cloud manages", ErrBadRequest, name, g.Resource.Kind)
 	}
-	r := Roster{Group: name, Members: append([]members.View{}, g.Members...), Roll: g.Roll, Kept: g.Kept, Requests: g.Requests, Evaluated: g.Evaluated}
+	r := MemberList{Group: name, Members: append([]members.View{}, g.Members...), Roll: g.Roll, Kept: g.Kept, Requests: g.Requests, Evaluated: g.Evaluated}
 	for _, n := range g.Notes() {
 		if n.Fault {
 			r.Warnings = append(r.Warnings, n.Text)
@@ -88,16 +88,16 @@ func (l Local) Members(ctx context.Context, name string) (Roster, error) {
 	return r, nil
 }
 
-// leftBy lists what a deleted group has left in the cloud. If that is nothing, the group is just unknown.
-func (l Local) leftBy(ctx context.Context, name string, unknown error) (Roster, error) {
+// keptByDeleted lists what a deleted group has left in the cloud. If that is nothing, the group is just unknown.
+func (l Local) keptByDeleted(ctx context.Context, name string, unknown error) (MemberList, error) {
 	unused, _ := l.Unused(ctx) // Listing a store takes a right that the caller may lack.
 	for _, u := range unused {
 		if u.Group == name && len(u.Kept) > 0 {
 			warning := "the group is gone, so this is what it had left at its last evaluation"
-			return Roster{Group: name, Members: []members.View{}, Kept: u.Kept, Evaluated: u.Last, Warnings: []string{warning}}, nil
+			return MemberList{Group: name, Members: []members.View{}, Kept: u.Kept, Evaluated: u.Last, Warnings: []string{warning}}, nil
 		}
 	}
-	return Roster{}, unknown
+	return MemberList{}, unknown
 }
 
 // Steer implements Console.
@@ -116,8 +116,8 @@ func (l Local) Steer(ctx context.Context, s Steering, r SteerRequest) (Receipt, 
 	receipt := Receipt{Entry: &entry, Effect: Waiting, Evaluation: l.evaluate(ctx, r.Group)}
 	after, err := l.one(ctx, r.Group)
 	switch e := receipt.Evaluation; {
-	case err != nil || e == nil: // The request is stored, so this is no time to report a failure.
-		receipt.Detail, receipt.Warning = before.nextTick(), before.Silence()
+	case err != nil || e == nil: // The request is stored, so the caller must not be told that it failed.
+		receipt.Detail, receipt.Warning = before.nextTick(), before.WhyUnevaluated()
 	case e.Outcome == core.Failed:
 		receipt.Effect, receipt.Detail = Blocked, triedAgain+e.Error
 	case slices.ContainsFunc(after.Requests, func(q members.Request) bool { return q.Verb == s.Verb }):
@@ -129,7 +129,7 @@ func (l Local) Steer(ctx context.Context, s Steering, r SteerRequest) (Receipt, 
 		}
 	default:
 		m, _ := before.Find(r.Member) // The request was accepted, so only a change meanwhile can hide the member.
-		receipt.Effect, receipt.Detail = after.fateOf(s.Verb, cmp.Or(m.ID, r.Member), entry.Actions[0].Member)
+		receipt.Effect, receipt.Detail = after.progressOf(s.Verb, cmp.Or(m.ID, r.Member), entry.Actions[0].Member)
 		if e.Error != "" {
 			receipt.Warning = "the evaluation had an error: " + e.Error
 		}
@@ -137,8 +137,8 @@ func (l Local) Steer(ctx context.Context, s Steering, r SteerRequest) (Receipt, 
 	return receipt, nil
 }
 
-// fateOf says how far a request about a member has come, once an evaluation has taken it up.
-func (g Group) fateOf(verb members.Verb, id, name string) (Effect, string) {
+// progressOf says how far a request about a member has come, once an evaluation has taken it up.
+func (g Group) progressOf(verb members.Verb, id, name string) (Effect, string) {
 	m, err := g.Find(id)
 	if err != nil {
 		return Applied, name + " is no longer a member"
@@ -158,7 +158,7 @@ func (g Group) fateOf(verb members.Verb, id, name string) (Effect, string) {
 }
 
 // Notes describes the roll, and the requests that no evaluation has taken up yet.
-func (r Roster) Notes() (notes []Note) {
+func (r MemberList) Notes() (notes []Note) {
 	if r.Roll != nil {
 		notes = append(notes, Note{Topic: "roll", Text: view.Roll(*r.Roll)})
 	}

@@ -37,7 +37,7 @@ func (l Local) Override(ctx context.Context, verb Verb, r Request) (Receipt, err
 	case verb == TakeOver:
 		return l.takeOver(ctx, before, r.Reason)
 	case verb == Resume && before.Override == nil:
-		return Receipt{Effect: Applied, Detail: "there was no pin or pause to lift", Warning: before.Silence()}, nil
+		return Receipt{Effect: Applied, Detail: "there was no pin or pause to lift", Warning: before.WhyUnevaluated()}, nil
 	case verb == Resume:
 		entry, err = l.Engine.Resume(ctx, r.Group, r.Reason)
 	default:
@@ -50,14 +50,14 @@ func (l Local) Override(ctx context.Context, verb Verb, r Request) (Receipt, err
 	receipt := Receipt{Entry: &entry, Replaced: before.Override, Evaluation: l.evaluate(ctx, r.Group)}
 	after, err := l.one(ctx, r.Group)
 	if err != nil {
-		after = before // The override is stored, so this is no time to report a failure.
+		after = before // The override is stored, so the caller must not be told that it failed.
 	}
 	after.Override = entry.Override
 	receipt.describe(after)
 	return receipt, nil
 }
 
-// one fails if the group's record cannot be read.
+// one returns a single group's status. It fails if the group's record cannot be read.
 func (l Local) one(ctx context.Context, name string) (Group, error) {
 	groups, err := l.Status(ctx, []string{name}, 0)
 	if err != nil {
@@ -112,7 +112,7 @@ func (r Request) override(verb Verb, now time.Time) (*policy.Override, error) {
 
 // describe says what has come of the receipt's entry, given the group as it now is.
 func (r *Receipt) describe(g Group) {
-	r.Effect, r.Warning = Waiting, g.Silence()
+	r.Effect, r.Warning = Waiting, g.WhyUnevaluated()
 	decided := r.Evaluation != nil && r.Evaluation.Decision != nil
 	if g.Override != nil {
 		r.Effect = g.effect()
@@ -169,7 +169,7 @@ func (l Local) takeOver(ctx context.Context, g Group, reason string) (Receipt, e
 	}
 	r := Receipt{Entry: &entry, Effect: Waiting, Evaluation: l.evaluate(ctx, g.Group)}
 	if r.Evaluation == nil {
-		r.Detail, r.Warning = g.nextTick(), g.Silence()
+		r.Detail, r.Warning = g.nextTick(), g.WhyUnevaluated()
 	} else {
 		r.Effect, r.Detail = l.confirm(ctx, g.Group, r.Evaluation.Error)
 	}

@@ -15,13 +15,13 @@ import (
 // A chart draws a group's size against time. Its lines are stretched to the page's width, and its labels and marks are not.
 type chart struct {
 	*markup.Builder
-	line     []stretch
+	line     []segment
 	from, to time.Time
 	// width and height are in the lines' own units. The top of the chart stands for the size high.
 	width, height, high float64
 }
 
-func (p Page) chart(b *markup.Builder, g group, width, height float64) chart {
+func (p document) chart(b *markup.Builder, g group, width, height float64) chart {
 	peak := 1
 	for _, s := range g.line {
 		peak = max(peak, s.size, s.wanted)
@@ -38,10 +38,10 @@ func (c chart) y(size float64) float64 { return c.height * (1 - size/c.high) }
 
 // disagrees reports whether shadow mode ever wanted another size.
 func (c chart) disagrees() bool {
-	return slices.ContainsFunc(c.line, func(s stretch) bool { return s.wanted != s.size })
+	return slices.ContainsFunc(c.line, func(s segment) bool { return s.wanted != s.size })
 }
 
-func (p Page) sparkline(b *markup.Builder, g group) {
+func (p document) sparkline(b *markup.Builder, g group) {
 	c := p.chart(b, g, 160, 28)
 	c.Add(`<svg class="spark" viewBox="0 0 160 28" preserveAspectRatio="none" aria-hidden="true">`)
 	c.lines()
@@ -49,7 +49,7 @@ func (p Page) sparkline(b *markup.Builder, g group) {
 }
 
 // draw writes the full chart, with the group's bounds, and marks the entries that are listed.
-func (p Page) draw(b *markup.Builder, g group) {
+func (p document) draw(b *markup.Builder, g group) {
 	if len(g.line) == 0 {
 		b.Add(`<p class="quiet">The size is not known for this period.</p>`)
 		return
@@ -115,17 +115,17 @@ func (c chart) lines() {
 	if len(c.line) == 0 {
 		return
 	}
-	size, area := c.steps(func(s stretch) int { return s.size })
+	size, area := c.steps(func(s segment) int { return s.size })
 	c.Add(`<path class="area" d="%v"/><path class="size" d="%v"/>`, area, size)
 	if c.disagrees() {
-		wanted, _ := c.steps(func(s stretch) int { return s.wanted })
+		wanted, _ := c.steps(func(s segment) int { return s.wanted })
 		c.Add(`<path class="wanted" d="%v"/>`, wanted)
 	}
 }
 
 // steps returns the paths of a value that stands until it changes, and of the area under it. Both break at each gap.
 // Within one unit of width they keep only the steps that reach a new extreme, and the last.
-func (c chart) steps(value func(stretch) int) (line, area string) {
+func (c chart) steps(value func(segment) int) (line, area string) {
 	var lines, areas, run []byte
 	add := func(command byte, n float64) { run = strconv.AppendInt(append(run, command), int64(math.Round(n)), 10) }
 	var start, column, low, high float64
@@ -159,12 +159,12 @@ func (c chart) mark(e core.Entry) {
 		return
 	}
 	// A store keeps times to the microsecond.
-	after, _ := slices.BinarySearchFunc(c.line, e.At.Add(time.Microsecond), func(s stretch, t time.Time) int { return s.from.Compare(t) })
+	after, _ := slices.BinarySearchFunc(c.line, e.At.Add(time.Microsecond), func(s segment, t time.Time) int { return s.from.Compare(t) })
 	if after > 0 && e.Outcome != core.Failed && e.At.Sub(c.line[after-1].to) < time.Minute {
 		size = c.line[after-1].size
 	}
 	c.Add(`<circle class="%v" cx="%v%%" cy="%v" r="4"><title>%v  %v  %v</title></circle>`,
-		kind, 100*c.across(e.At), c.y(float64(size)), stamp(e.At), view.Headline(e), view.Account(e, e.Group))
+		kind, 100*c.across(e.At), c.y(float64(size)), stamp(e.At), view.Headline(e), view.HistoryLine(e, e.Group))
 }
 
 // kindOf is the class that colours an entry, or is empty for one that changed nothing.

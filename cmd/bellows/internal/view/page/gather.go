@@ -41,14 +41,14 @@ type Options struct {
 type Server struct {
 	// Team is set if the reader sees only that team's groups.
 	Team     string
-	Troubles []Trouble
+	Problems []Problem
 }
 
-// A Trouble is something wrong with a deployment itself. What follows the words "Bellows needs attention:".
-type Trouble struct{ What, Detail string }
+// A Problem is something wrong with a deployment itself. The text of What follows the words "Bellows needs attention:".
+type Problem struct{ What, Detail string }
 
-// A Page is everything that one page shows.
-type Page struct {
+// A document is everything that one page shows.
+type document struct {
 	Options
 	from, to time.Time
 	detailed bool
@@ -57,7 +57,7 @@ type Page struct {
 
 type group struct {
 	admin.Group
-	line []stretch
+	line []segment
 	// cut is set if the line leaves out the span's oldest changes.
 	cut bool
 	// entries are newest first, and older is the time of the one that would follow them.
@@ -66,13 +66,13 @@ type group struct {
 	historyErr error
 }
 
-// Gather reads the groups' histories. One that cannot be read is shown as such.
+// gather reads the groups' histories. One that cannot be read is shown as such.
 // The groups that need attention come first, and then those that are overridden.
-func Gather(ctx context.Context, c admin.Console, groups []admin.Group, o Options) Page {
+func gather(ctx context.Context, c admin.Console, groups []admin.Group, o Options) document {
 	if !o.Until.Before(o.Now) {
 		o.Until = time.Time{}
 	}
-	p := Page{Options: o, to: cmp.Or(o.Until, o.Now), detailed: o.Server == nil || len(groups) <= maxDetailed, groups: make([]group, len(groups))}
+	p := document{Options: o, to: cmp.Or(o.Until, o.Now), detailed: o.Server == nil || len(groups) <= maxDetailed, groups: make([]group, len(groups))}
 	p.from = p.to.Add(-o.Span)
 	var work errgroup.Group
 	work.SetLimit(parallelism)
@@ -92,9 +92,11 @@ func Gather(ctx context.Context, c admin.Console, groups []admin.Group, o Option
 }
 
 // share is each group's part of a budget.
-func (p Page) share(budget, least, most int) int { return max(least, min(budget/len(p.groups), most)) }
+func (p document) share(budget, least, most int) int {
+	return max(least, min(budget/len(p.groups), most))
+}
 
-func (p Page) readLine(ctx context.Context, c admin.Console, g *group) error {
+func (p document) readLine(ctx context.Context, c admin.Console, g *group) error {
 	limit := p.share(pointBudget, minPoints, maxPoints)
 	points, err := c.Sizes(ctx, g.Status.Group, store.Range{Since: p.from, Until: p.to, Limit: limit})
 	if g.cut = len(points) == limit; err == nil && !g.cut {
@@ -112,11 +114,11 @@ func (p Page) readLine(ctx context.Context, c admin.Console, g *group) error {
 			points = append(points, latest)
 		}
 	}
-	g.line = trace(points, p.from, earlier(g.Evaluated, p.to), g.Shadow != nil)
+	g.line = segments(points, p.from, earlier(g.Evaluated, p.to), g.Shadow != nil)
 	return nil
 }
 
-func (p Page) readEntries(ctx context.Context, c admin.Console, g *group) error {
+func (p document) readEntries(ctx context.Context, c admin.Console, g *group) error {
 	limit := p.share(listBudget, minListed, maxListed)
 	entries, err := c.History(ctx, g.Status.Group, store.Range{Until: p.to, Limit: limit + 1})
 	for _, e := range entries {
@@ -141,20 +143,20 @@ func (g group) rank() int {
 	return 3
 }
 
-// unread reports whether the group's size is only the last one known.
-func (g group) unread() bool {
+// sizeUnconfirmed reports whether the group's size is only the last one known.
+func (g group) sizeUnconfirmed() bool {
 	return g.Health == admin.Stale || g.Latest != nil && g.Latest.Outcome == core.Failed
 }
 
-// A stretch is a time through which a size is known to have stood, with the size that shadow mode wanted.
-type stretch struct {
+// A segment is a time through which a size is known to have stood, with the size that shadow mode wanted.
+type segment struct {
 	from, to     time.Time
 	size, wanted int
 }
 
-// trace turns points, newest first, into stretches between two times, oldest first. There is none where nothing is known.
-func trace(points []core.Point, from, to time.Time, shadow bool) []stretch {
-	var line []stretch
+// segments turns points, newest first, into segments between two times, oldest first. There is none where nothing is known.
+func segments(points []core.Point, from, to time.Time, shadow bool) []segment {
+	var line []segment
 	wanted := 0
 	for i, p := range slices.Backward(points) {
 		oldest := i == len(points)-1
@@ -162,9 +164,9 @@ func trace(points []core.Point, from, to time.Time, shadow bool) []stretch {
 			wanted = p.Wanted
 		}
 		if oldest && p.From != p.Size && !p.At.Before(from) {
-			line = append(line, stretch{p.At, p.At, p.From, p.From})
+			line = append(line, segment{p.At, p.At, p.From, p.From})
 		}
-		s := stretch{later(later(p.At, p.Resumed), from), later(to, p.At), p.Size, wanted}
+		s := segment{later(later(p.At, p.Resumed), from), later(to, p.At), p.Size, wanted}
 		if i > 0 {
 			s.to = points[i-1].At
 		}

@@ -16,7 +16,7 @@ import (
 const maxOpen = 3
 
 // section writes a group's row, which unfolds. By their keys a refresh knows which parts were unfolded.
-func (p Page) section(b *markup.Builder, g group) {
+func (p document) section(b *markup.Builder, g group) {
 	if len(p.groups) <= maxOpen {
 		b.Add(`<details class="group" data-key="group %v" open>`, g.Status.Group)
 	} else {
@@ -47,26 +47,26 @@ func (p Page) section(b *markup.Builder, g group) {
 }
 
 // clock writes a time of day, after its date if that is not today's.
-func (p Page) clock(t time.Time, layout string) string {
+func (p document) clock(t time.Time, layout string) string {
 	if !t.Truncate(day).Equal(p.Now.Truncate(day)) {
 		layout = time.DateOnly + " " + layout
 	}
 	return t.UTC().Format(layout)
 }
 
-func (p Page) row(b *markup.Builder, g group) {
+func (p document) row(b *markup.Builder, g group) {
 	b.Add(`<summary class="row"><span class="health %v">%[1]v</span><span class="who">`, g.Health)
 	if p.Server != nil && len(p.Names) != 1 {
 		b.Add(`<a class="name" href="%v"><bdi>%v</bdi></a>`, p.address(g.alone), g.Status.Group)
 	} else {
 		b.Add(`<span class="name"><bdi>%v</bdi></span>`, g.Status.Group)
 	}
-	doubt := ""
-	if g.unread() && g.Size != nil {
-		doubt = "?"
+	mark := ""
+	if g.sizeUnconfirmed() && g.Size != nil {
+		mark = "?"
 	}
-	b.Add(`<span class="quiet">%v</span></span><span class="figures"><span class="figure now">%v%v</span>`, g.Resource, view.Count(g.Size), doubt)
-	b.Add(`<span class="figure running">%v%v</span><span class="figure bounds">%v–%v</span></span>`, view.Count(g.Running), doubt, g.Min, g.Max)
+	b.Add(`<span class="quiet">%v</span></span><span class="figures"><span class="figure now">%v%v</span>`, g.Resource, view.Count(g.Size), mark)
+	b.Add(`<span class="figure running">%v%v</span><span class="figure bounds">%v–%v</span></span>`, view.Count(g.Running), mark, g.Min, g.Max)
 	p.sparkline(b, g)
 	b.Add(`<span class="why">`)
 	p.tags(b, g)
@@ -78,7 +78,7 @@ func (p Page) row(b *markup.Builder, g group) {
 	b.Add("</span></summary>")
 }
 
-func (p Page) tags(b *markup.Builder, g group) {
+func (p document) tags(b *markup.Builder, g group) {
 	if g.Mode != policy.Active {
 		b.Add(`<span class="tag">%v</span>`, g.Mode)
 	}
@@ -86,7 +86,7 @@ func (p Page) tags(b *markup.Builder, g group) {
 		b.Add(`<span class="tag bad">being deleted</span>`)
 	}
 	if g.Override != nil {
-		b.Add(`<span class="tag override">%v, until %v UTC</span>`, g.OverrideWords(p.Now), p.clock(g.Override.Until, "15:04"))
+		b.Add(`<span class="tag override">%v, until %v UTC</span>`, g.OverrideText(p.Now), p.clock(g.Override.Until, "15:04"))
 	}
 	if len(g.Firing) > 0 {
 		b.Add(`<span class="tag bad">firing: %v</span>`, strings.Join(g.Firing, ", "))
@@ -108,7 +108,7 @@ func notes(b *markup.Builder, g group) {
 			b.Add("<dt>%v</dt><dd><bdi>%v</bdi></dd>", n.Topic, n.Text)
 		}
 	}
-	if g.unread() && g.Size != nil {
+	if g.sizeUnconfirmed() && g.Size != nil {
 		b.Add("<dt>size</dt><dd>%v is the last one known</dd>", *g.Size)
 	}
 	if o := g.Override; o != nil && o.By != "" {
@@ -117,11 +117,11 @@ func notes(b *markup.Builder, g group) {
 	b.Add("</dl>")
 }
 
-func (p Page) history(b *markup.Builder, g group) {
+func (p document) history(b *markup.Builder, g group) {
 	b.Add("<h2>History</h2>")
 	for _, e := range g.entries {
 		b.Add(`<details class="entry" data-key="entry %v"><summary><span class="quiet">%v</span><span class="key %v">%v</span><span>%v</span></summary>`,
-			e.ID, stamp(e.At), kindOf(e), view.Headline(e), view.Account(e, g.Status.Group))
+			e.ID, stamp(e.At), kindOf(e), view.Headline(e), view.HistoryLine(e, g.Status.Group))
 		working(b, e)
 		b.Add(`<p class="quiet">Entry %v</p></details>`, e.ID)
 	}

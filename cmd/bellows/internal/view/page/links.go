@@ -8,8 +8,8 @@ import (
 	"github.com/bellows-autoscaler/bellows/cmd/bellows/internal/view/markup"
 )
 
-// address returns that of the page with other options. It is only a query, so it works under any path.
-func (p Page) address(change func(*Options)) string {
+// address returns the URL of this page with other options. It is only a query, so it works under any path.
+func (p document) address(change func(*Options)) string {
 	o := p.Options
 	change(&o)
 	query := url.Values{"group": o.Names}
@@ -25,7 +25,7 @@ func (p Page) address(change func(*Options)) string {
 }
 
 // link writes nothing on a saved page.
-func (p Page) link(b *markup.Builder, text string, change func(*Options)) {
+func (p document) link(b *markup.Builder, text string, change func(*Options)) {
 	if p.Server != nil {
 		b.Add(` <a href="%v">%v</a>`, p.address(change), text)
 	}
@@ -33,7 +33,7 @@ func (p Page) link(b *markup.Builder, text string, change func(*Options)) {
 
 func (g group) alone(o *Options) { o.Names = []string{g.Status.Group} }
 
-func (p Page) navigation(b *markup.Builder) {
+func (p document) navigation(b *markup.Builder) {
 	b.Add("<nav>")
 	for _, span := range []time.Duration{time.Hour, 6 * time.Hour, day, 7 * day, 30 * day} {
 		if span == p.Span {
@@ -50,7 +50,7 @@ func (p Page) navigation(b *markup.Builder) {
 	if p.Server.Team != "" {
 		b.Add("The groups of team <bdi>%v</bdi>. ", p.Server.Team)
 	}
-	if len(p.Server.Troubles) == 0 {
+	if len(p.Server.Problems) == 0 {
 		b.Add("The server is ready. ")
 	}
 	b.Add("Refreshes every %vs.</span></nav>", p.refreshSeconds())

@@ -11,11 +11,11 @@ import (
 )
 
 // members writes a roll's progress and each member. It writes nothing for a sized resource.
-func (p Page) members(b *markup.Builder, g group) {
+func (p document) members(b *markup.Builder, g group) {
 	if len(g.Members)+len(g.Kept) == 0 && g.Roll == nil {
 		return
 	}
-	if b.Add("<h2>Members</h2>"); g.unread() {
+	if b.Add("<h2>Members</h2>"); g.sizeUnconfirmed() {
 		b.Add(`<p class="fault">This is how they stood when they were last read.</p>`)
 	}
 	if r := g.Roll; r != nil {

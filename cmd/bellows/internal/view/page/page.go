@@ -3,6 +3,7 @@
 package page
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"net/http"
@@ -24,8 +25,12 @@ var (
 // ContentPolicy is the Content-Security-Policy of a server's page.
 func ContentPolicy() string { return markup.ContentPolicy(style, script) }
 
-// HTML returns the document.
-func (p Page) HTML() []byte {
+// HTML reads the groups' histories, and returns their page.
+func HTML(ctx context.Context, c admin.Console, groups []admin.Group, o Options) []byte {
+	return gather(ctx, c, groups, o).html()
+}
+
+func (p document) html() []byte {
 	b := &markup.Builder{}
 	if p.Server == nil {
 		b.Head("Bellows: "+p.verdict(), style, "")
@@ -45,14 +50,14 @@ func (p Page) HTML() []byte {
 }
 
 // refreshSeconds is longer for many groups, since each refresh reads their histories.
-func (p Page) refreshSeconds() int {
+func (p document) refreshSeconds() int {
 	if len(p.groups) > maxDetailed {
 		return 60
 	}
 	return 15
 }
 
-// Refusal returns the page that says why there is no other.
+// Refusal returns the page for a request that failed, with its HTTP status and the cause.
 func Refusal(status int, why string) []byte {
 	b := &markup.Builder{}
 	b.Head("Bellows: "+http.StatusText(status), style, "")
@@ -70,14 +75,14 @@ func Refusal(status int, why string) []byte {
 	return []byte(b.String())
 }
 
-func (p Page) header(b *markup.Builder) {
+func (p document) header(b *markup.Builder) {
 	b.Add(`<header><h1>Bellows</h1><span class="verdict">%v</span>`, p.verdict())
 	b.Add(`<span class="quiet span">The %v to %v UTC</span></header>`, view.Roughly(p.Span), stamp(p.to))
 	if p.Server == nil {
 		b.Add(`<p class="banner">This is a saved page. It shows how things stood at %v UTC.</p>`, stamp(p.Now))
 	} else {
 		b.Add(`<p class="banner alarm" id="outdated" role="alert" hidden>This page is out of date. It is from %v UTC, <span></span></p>`, stamp(p.Now))
-		for _, t := range p.Server.Troubles {
+		for _, t := range p.Server.Problems {
 			b.Add(`<p class="banner alarm" role="alert"><strong>Bellows needs attention: %v.</strong>`, t.What)
 			for line := range strings.Lines(t.Detail) {
 				b.Add("<br>%v", strings.TrimSpace(line))
@@ -98,19 +103,19 @@ func (p Page) header(b *markup.Builder) {
 	}
 }
 
-// verdict never says that all is well while the deployment is not.
-func (p Page) verdict() string {
+// verdict sums up the groups' health. It mentions a problem of the server's even if every group is healthy.
+func (p document) verdict() string {
 	unhealthy := 0
 	for _, g := range p.groups {
 		if g.Health != admin.Healthy {
 			unhealthy++
 		}
 	}
-	n, troubled := len(p.groups), p.Server != nil && len(p.Server.Troubles) > 0
+	n, hasProblems := len(p.groups), p.Server != nil && len(p.Server.Problems) > 0
 	switch {
-	case troubled && unhealthy == 0:
+	case hasProblems && unhealthy == 0:
 		return "the server needs attention"
-	case troubled:
+	case hasProblems:
 		return fmt.Sprintf("the server needs attention, and %d of %s not ok", unhealthy, view.Plural(n, "group"))
 	case n == 0:
 		return "there are no groups"

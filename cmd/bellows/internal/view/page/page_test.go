@@ -21,12 +21,12 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/store/memory"
 )
 
-func gather(t *testing.T, c admin.Console, back time.Duration) Page {
+func gathered(t *testing.T, c admin.Console, back time.Duration) document {
 	groups, err := c.Status(t.Context(), nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Gather(t.Context(), c, groups, Options{Now: time.Now(), Span: back, Server: &Server{}})
+	return gather(t.Context(), c, groups, Options{Now: time.Now(), Span: back, Server: &Server{}})
 }
 
 func TestTheLineIsTheSizeThatIsKnownToHaveStood(t *testing.T) {
@@ -59,7 +59,7 @@ func TestTheLineIsTheSizeThatIsKnownToHaveStood(t *testing.T) {
 			90 * time.Minute:  {{390, 419, 20}},
 			30 * time.Minute:  nil,
 		} {
-			p := gather(t, c, back)
+			p := gathered(t, c, back)
 			minute := func(at time.Time) int { return int(at.Sub(start).Round(time.Minute).Minutes()) }
 			var got [][3]int
 			for _, s := range p.groups[0].line {
@@ -68,7 +68,7 @@ func TestTheLineIsTheSizeThatIsKnownToHaveStood(t *testing.T) {
 			if !slices.Equal(got, want) {
 				t.Errorf("looking back %s, the minutes and sizes are %v, want %v", back, got, want)
 			}
-			if document := string(p.HTML()); strings.Contains(document, "NaN") || !strings.Contains(document, "1 group, stale") {
+			if document := string(p.html()); strings.Contains(document, "NaN") || !strings.Contains(document, "1 group, stale") {
 				t.Errorf("looking back %s:\n%s", back, document)
 			}
 		}
@@ -83,7 +83,7 @@ func (noHistory) History(context.Context, string, store.Range) ([]core.Entry, er
 
 func TestAHistoryThatCannotBeReadIsSaidToBe(t *testing.T) {
 	c := admin.Local{Engine: engine.New(opstest.NewPool().Config(t, opstest.Policy), memory.New(), engine.Options{}), Now: time.Now}
-	if document := string(gather(t, noHistory{c}, time.Hour).HTML()); !strings.Contains(document, "could not be read: no &lt;access&gt;") {
+	if document := string(gathered(t, noHistory{c}, time.Hour).html()); !strings.Contains(document, "could not be read: no &lt;access&gt;") {
 		t.Error(document)
 	}
 }
@@ -102,9 +102,9 @@ func TestOlderDecisionsLeadThroughTheWholeHistory(t *testing.T) {
 		link := regexp.MustCompile(`href="\?([^"]*)">Older decisions`)
 		var got []core.Entry
 		for o := (Options{Now: time.Now(), Span: DefaultSpan, Server: &Server{}}); len(got) <= len(want); {
-			p := Gather(t.Context(), c, groups, o)
+			p := gather(t.Context(), c, groups, o)
 			got = append(got, p.groups[0].entries...)
-			found := link.FindSubmatch(p.HTML())
+			found := link.FindSubmatch(p.html())
 			if found == nil {
 				break
 			}

@@ -28,7 +28,7 @@ func loadHTML(source string, policies []Policy) []byte {
 	}
 	p.Add("<div class=pair><section><h2>Results</h2>")
 	p.table(classes, table(policies))
-	// Models that know the trace beforehand would pass for the autoscaler that really ran.
+	// Beside a real run, models that are tuned in hindsight could be mistaken for the autoscaler that really ran.
 	models := simulate.Baselines()
 	if policies[0].Actual {
 		models = nil

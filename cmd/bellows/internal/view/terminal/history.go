@@ -80,7 +80,7 @@ func (t *historyTable) draw(screen *view.Screen) {
 			tone = view.Normal
 		}
 		rows = append(rows, []view.Cell{
-			{Text: e.At.UTC().Format(time.DateTime)}, {Text: e.ID, Tone: view.Faint}, {Text: view.Headline(e), Tone: tone}, {Text: view.Account(e, t.group)},
+			{Text: e.At.UTC().Format(time.DateTime)}, {Text: e.ID, Tone: view.Faint}, {Text: view.Headline(e), Tone: tone}, {Text: view.HistoryLine(e, t.group)},
 		})
 	}
 	screen.Table("", rows)

@@ -12,8 +12,8 @@ import (
 	"github.com/bellows-autoscaler/bellows/shared/members"
 )
 
-// Roster lists a group's members, and then its roll, its waiting requests and what its slots have kept.
-func Roster(screen *view.Screen, r admin.Roster, now time.Time) {
+// Members lists a group's members, and then its roll, its waiting requests and what its slots have kept.
+func Members(screen *view.Screen, r admin.MemberList, now time.Time) {
 	if len(r.Members) == 0 {
 		screen.Line(view.Normal, "No member is listed.")
 	} else {

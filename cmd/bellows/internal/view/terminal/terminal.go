@@ -29,7 +29,7 @@ func Status(screen *view.Screen, groups []admin.Group, now time.Time) {
 		rows = append(rows, slices.Concat(
 			[]view.Cell{{Text: g.Group}, {Text: string(g.Health), Tone: health}},
 			view.Cells(view.Normal, view.Count(g.Size), view.Count(g.Running), fmt.Sprintf("%d..%d", g.Min, g.Max), string(g.Mode), g.Ago()),
-			[]view.Cell{noticeOrDash(g.OverrideWords(now)), noticeOrDash(strings.Join(g.Firing, ", "))},
+			[]view.Cell{noticeOrDash(g.OverrideText(now)), noticeOrDash(strings.Join(g.Firing, ", "))},
 		))
 		for _, n := range g.Notes() {
 			tone := view.Notice
@@ -66,7 +66,7 @@ func Results(screen *view.Screen, results []core.Entry, dryRun bool) {
 // Explanation shows an entry with its working, its notes and the last change.
 func Explanation(screen *view.Screen, x admin.Explanation, now time.Time) {
 	screen.Entry(x.Entry, now)
-	if holder := view.Holder(x.Entry); holder != "" {
+	if holder := view.HeldBy(x.Entry); holder != "" {
 		screen.Line(view.Normal, holder)
 	}
 	for _, note := range x.Notes {

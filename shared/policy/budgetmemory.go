@@ -31,10 +31,10 @@ type handover struct {
 	From  time.Time `json:"from"`
 }
 
-// under returns as much of the memory as holds for a rule.
-func (b budgetMemory) under(r *MetricRule) budgetMemory {
-	if b.PerUnit == r.PerUnit && b.Target == r.Target {
-		return b
+// under returns as much of the memory as holds for a rule. The memory may be nil.
+func (b *budgetMemory) under(r *MetricRule) budgetMemory {
+	if b != nil && b.PerUnit == r.PerUnit && b.Target == r.Target {
+		return *b
 	}
 	return budgetMemory{PerUnit: r.PerUnit, Target: r.Target}
 }
@@ -81,7 +81,7 @@ func (s State) WithHistory(g *Group, r *Rule, history []PastReading, now time.Ti
 		}
 	}
 	known.Learnt, known.Primed = headroom.Trained(settings, samples), true
-	return s.withBudget(r.Name, known)
+	return s.withBudget(r.Name, &known)
 }
 
 // WithBudgetOf returns s with what r's budget has learnt in another state.
@@ -89,7 +89,7 @@ func (s State) WithBudgetOf(other State, r *Rule) State {
 	return s.withBudget(r.Name, other.rule(r.Name).Budget)
 }
 
-func (s State) withBudget(rule string, budget budgetMemory) State {
+func (s State) withBudget(rule string, budget *budgetMemory) State {
 	memory := s.rule(rule)
 	memory.Budget = budget
 	s.m.Rules = append(slices.DeleteFunc(slices.Clone(s.m.Rules), func(m ruleMemory) bool { return m.Name == rule }), memory)
@@ -102,7 +102,7 @@ type Models map[string]*headroom.Model
 
 // HasModels reports whether any rule has learnt something, whether or not that has been restored.
 func (s State) HasModels() bool {
-	return slices.ContainsFunc(s.m.Rules, func(m ruleMemory) bool { return m.Budget.Learnt != headroom.Memory{} })
+	return slices.ContainsFunc(s.m.Rules, func(m ruleMemory) bool { return m.Budget != nil && m.Budget.Learnt != headroom.Memory{} })
 }
 
 // Restored returns a stored state with its models rebuilt from the saved ones, and
@@ -118,7 +118,7 @@ func (s State) Restored(saved Models) (_ State, lost []string) {
 
 // ModelsToSave returns the models if it is time to save them, and the state to keep once that is done.
 func (s State) ModelsToSave() (Models, State) {
-	if !slices.ContainsFunc(s.m.Rules, func(m ruleMemory) bool { return m.Budget.Learnt.Due() }) {
+	if !slices.ContainsFunc(s.m.Rules, func(m ruleMemory) bool { return m.Budget != nil && m.Budget.Learnt.Due() }) {
 		return nil, s
 	}
 	models := Models{}
@@ -131,13 +131,20 @@ func (s State) ModelsToSave() (Models, State) {
 
 // WithoutModels returns the state for the history, where the decision beside it holds the forecasts' outputs.
 func (s State) WithoutModels() State {
-	return s.withBudgets(func(_ string, b *budgetMemory) { *b = budgetMemory{} })
+	s.m.Rules = slices.Clone(s.m.Rules)
+	for i := range s.m.Rules {
+		s.m.Rules[i].Budget = nil
+	}
+	return s
 }
 
 func (s State) withBudgets(edit func(rule string, b *budgetMemory)) State {
 	s.m.Rules = slices.Clone(s.m.Rules)
-	for i := range s.m.Rules {
-		edit(s.m.Rules[i].Name, &s.m.Rules[i].Budget)
+	for i, m := range s.m.Rules {
+		if m.Budget != nil {
+			s.m.Rules[i].Budget = new(*m.Budget)
+			edit(m.Name, s.m.Rules[i].Budget)
+		}
 	}
 	return s
 }

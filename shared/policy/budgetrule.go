@@ -39,7 +39,8 @@ func (e *evaluation) budgetRule(r *Rule, reading Reading, m *ruleMemory, p *Prop
 	}
 	size, settling, replayed := e.state.recordedForecast(p)
 	if !replayed {
-		size, settling = e.forecast(rule, reading, units, &m.Budget, p)
+		m.Budget = new(m.Budget.under(rule))
+		size, settling = e.forecast(rule, reading, units, m.Budget, p)
 	}
 	p.set(Proposes, size, ReasonBudget)
 	switch {
@@ -55,7 +56,6 @@ func (e *evaluation) budgetRule(r *Rule, reading Reading, m *ruleMemory, p *Prop
 
 // forecast learns a reading and fills in p.Forecast. It returns the size to have, and whether a shrink must wait.
 func (e *evaluation) forecast(rule *MetricRule, reading Reading, units float64, b *budgetMemory, p *Proposal) (size int, settling bool) {
-	*b = b.under(rule)
 	replaces := b.Released != "" || b.Learnt.IsJournal()
 	if b.Learnt.IsJournal() {
 		b.Learnt, b.Primed = headroom.Memory{}, false

@@ -49,7 +49,7 @@ func (e *evaluation) metricRule(r *Rule, m *ruleMemory, p *Proposal) {
 		need = e.proposeNeed(rule, reading, p)
 	}
 	if rule.OverloadBudget == 0 {
-		m.Budget = budgetMemory{}
+		m.Budget = nil
 	}
 	m.Unmet = e.meetLastingNeed(rule, need, m.Unmet, p)
 	m.NoDataSince = e.fallBack(r, p)

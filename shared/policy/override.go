@@ -98,6 +98,6 @@ func (e *evaluation) aimResize(size int) {
 		e.state.m.Override = nil
 	default:
 		aimed := *o
-		aimed.Pin, e.state.m.Override = &size, &aimed
+		aimed.Pin, e.state.m.Override = new(size), &aimed
 	}
 }

@@ -126,9 +126,10 @@ func (e *evaluation) queueSample(r *Rule, reading Reading, w *QueueWorking) queu
 
 // fleet counts a unit from the end of its warmup, or sooner if it already has jobs.
 func (e *evaluation) fleet(sampled time.Time, concurrency, busy float64) queueing.Fleet {
-	slots := float64(e.size) * concurrency
+	slots, sizes, size, warmup := float64(e.size)*concurrency, e.state.m.Sizes, e.size, e.group.Warmup
 	return queueing.Fleet{Slots: slots, Age: max(e.now.Sub(sampled).Seconds(), 0), Serving: func(after float64) float64 {
-		return max(float64(e.serving(sampled.Add(time.Duration(after*float64(time.Second)))))*concurrency, min(busy, slots))
+		serving := sizes.lowestThrough(size, sampled.Add(time.Duration(after*float64(time.Second))), warmup)
+		return max(float64(serving)*concurrency, min(busy, slots))
 	}}
 }
 

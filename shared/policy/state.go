@@ -33,12 +33,12 @@ type ruleMemory struct {
 	Name      string         `json:"name"`
 	Window    timeline       `json:"window,omitempty"`
 	Abstained bool           `json:"abstained,omitempty"`
-	Budget    budgetMemory   `json:"budget,omitzero"`
 	Readings  readingHistory `json:"readings,omitzero"`
 	Unmet     unmetNeed      `json:"unmet,omitzero"`
 	Peak      busyPeak       `json:"busy,omitzero"`
-	// Queue is shared by states, so it is never changed in place.
-	Queue *queueMemory `json:"queue,omitempty"`
+	// Budget and Queue are shared by states, so they are never changed in place.
+	Budget *budgetMemory `json:"budget,omitempty"`
+	Queue  *queueMemory  `json:"queue,omitempty"`
 	// ZeroSince and NoDataSince are when the present run of zero readings began, and that of holds without data.
 	ZeroSince   time.Time `json:"zero_since,omitzero"`
 	NoDataSince time.Time `json:"no_data_since,omitzero"`

@@ -12,7 +12,6 @@ import (
 	"github.com/bellows-autoscaler/bellows/functions/aws"
 	"github.com/bellows-autoscaler/bellows/internal/fake/awsfake"
 	"github.com/bellows-autoscaler/bellows/shared/cloud"
-	"github.com/bellows-autoscaler/bellows/shared/members"
 )
 
 type state = awsfake.State
@@ -97,7 +96,7 @@ func TestObservations(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.With(c.change)
-			if diff := cmp.Diff(c.want, observe(t, r.resource(c.resource)), testedElsewhere, cmp.AllowUnexported(members.Inventory{})); diff != "" {
+			if diff := cmp.Diff(c.want, observe(t, r.resource(c.resource)), testedElsewhere); diff != "" {
 				t.Error(diff)
 			}
 		})

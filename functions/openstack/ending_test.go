@@ -25,7 +25,7 @@ func (w *world) end(ending members.Ending) members.Report {
 		if err != nil {
 			w.Fatal(err)
 		}
-		next := members.Plan(&o.Inventory, decoded[members.Memory](w.T, r.Memory), members.Goal{Now: time.Now(), Ending: ending})
+		next := members.Plan(o.Inventory, decoded[members.Memory](w.T, r.Memory), members.Goal{Now: time.Now(), Ending: ending})
 		if next.Report.Converged {
 			return next.Report
 		}

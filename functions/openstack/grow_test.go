@@ -103,7 +103,7 @@ func TestGrowth(t *testing.T) {
 		if err != nil {
 			w.Fatal(err)
 		}
-		plan := members.Plan(&o.Inventory, members.Memory{}, members.Goal{Now: time.Now(), Size: 5, OrderID: "a"})
+		plan := members.Plan(o.Inventory, members.Memory{}, members.Goal{Now: time.Now(), Size: 5, OrderID: "a"})
 		for _, r := range []*cloud.Resource{planner, planner, w.parse(file).Groups[0].Resource} {
 			if err == nil {
 				_, err = r.Resize(w.Context(), cloud.Order{ID: "a", Size: 5, Now: time.Now(), Work: plan.Work})

@@ -44,7 +44,7 @@ func (d *driver) order(size int) cloud.Order {
 		if err != nil {
 			d.Fatal(err)
 		}
-		plan := members.Plan(&o.Inventory, mem, members.Goal{Now: d.now, Size: size, OrderID: order.ID})
+		plan := members.Plan(o.Inventory, mem, members.Goal{Now: d.now, Size: size, OrderID: order.ID})
 		order.Work = plan.Work
 		if d.memory, err = json.Marshal(plan.Memory); err != nil {
 			d.Fatal(err)

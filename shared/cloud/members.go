@@ -90,7 +90,7 @@ func ObserveMembers(ctx context.Context, d MemberDriver, view View) (Observation
 	}
 	s := v.Summary(mem, view.Now)
 	return Observation{
-		Key: listing.Key, Problem: listing.Problem, Foreign: v.Foreign, Inventory: v,
+		Key: listing.Key, Problem: listing.Problem, Foreign: v.Foreign, Inventory: &v,
 		Size: s.Size, Running: s.Running, Sick: s.Sick, NoScaleIn: s.NoScaleIn,
 	}, nil
 }

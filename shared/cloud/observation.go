@@ -66,7 +66,7 @@ type Observation struct {
 
 	// The rest is for a set of members.
 
-	Inventory members.Inventory
+	Inventory *members.Inventory
 	// Foreign is the id of another store that some members carry. Nothing is decided
 	// or planned then, unless View.TakeOver is set, in which case the plan claims them.
 	Foreign string

@@ -27,17 +27,16 @@ func (s *step) end() {
 
 // Retire ends the deletion of a group whose step at the given epoch was Emptied. A later group of the same name starts afresh.
 // If the entry has an error, which is why the group's alarms could not be removed, only that is entered.
-func Retire(r Record, epoch int, entry Entry) (Record, []Entry, error) {
+func (r *Record) Retire(epoch int, entry Entry) ([]Entry, error) {
 	if r.Epoch != epoch {
-		return r, nil, ErrOutdated
+		return nil, ErrOutdated
 	}
 	r.Latest, r.Progress.Waiting = &entry, entry.Error
 	if entry.Error == "" {
 		r.State, r.Memory, r.Requests, r.Report = policy.State{}, nil, nil, &members.Report{Kept: r.Report.Kept}
 		r.Epoch++
 	}
-	entries := r.note(entry)
-	return r, entries, nil
+	return r.note(entry), nil
 }
 
 // Unused is a record that no group uses any longer.

@@ -79,21 +79,21 @@ type Taker struct {
 var ErrSharedResource = errors.New("two groups would fight over its size")
 
 // Fence marks the record as moved, after which nothing is decided on it.
-func Fence(r Record, t Taker, now time.Time) (Record, error) {
+func (r *Record) Fence(t Taker, now time.Time) error {
 	switch {
 	case r.Key != t.Key || !r.Moved.IsZero():
 	case t.Holder != nil && r.describes(t.Holder):
-		return r, fmt.Errorf("group %q already has this resource, and %w; put their rules in one", t.Holder.Policy.Name, ErrSharedResource)
+		return fmt.Errorf("group %q already has this resource, and %w; put their rules in one", t.Holder.Policy.Name, ErrSharedResource)
 	case t.Group.Generation > r.Generation && r.Generation > 0:
 		r.Moved = now
 	case t.Group.OneOff && r.live(now):
-		return r, ErrLive
+		return ErrLive
 	case t.Lost && r.running(now):
-		return r, ErrSuperseded
+		return ErrSuperseded
 	default:
 		r.Moved = now
 	}
-	return r, nil
+	return nil
 }
 
 // Link makes g's record that of the resource with the given key. The resource's own record
@@ -161,13 +161,13 @@ func (r *Record) MustObserveAgain(g *Group) bool {
 }
 
 // Command applies what an operator asked for: an entry whose outcome is Overridden, Resumed or TakenOver.
-func Command(r Record, g *Group, entry Entry) Record {
+func (r *Record) Command(g *Group, entry Entry) {
 	// The next decision goes in the history even if it repeats the last, since this entry now stands between them.
 	r.Noted = ""
 	if entry.Outcome == TakenOver {
 		r.TakeOver, r.CopyOf = true, ""
 		r.Epoch++
-		return r
+		return
 	}
 	switch {
 	case r.Key != "" && r.Linked(g, r.Key):
@@ -176,5 +176,4 @@ func Command(r Record, g *Group, entry Entry) Record {
 		r.Early = &earlyOverride{For: g.Resource.Key, Before: r.State.Override(entry.At)}
 	}
 	r.State, r.Refusal, r.Retry = r.State.WithOverride(entry.Override), nil, true
-	return r
 }

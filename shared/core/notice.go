@@ -130,10 +130,10 @@ func (r *Record) Announce(g *Group, audience []Subscriber, entries []Entry) (dro
 
 // Dismiss closes the incidents of a group that has left the policy. The audience wants nothing, and the entry dates the end.
 // Its error is ErrUnchanged.
-func Dismiss(r Record, audience []Subscriber, entry Entry) (Record, error) {
+func (r *Record) Dismiss(audience []Subscriber, entry Entry) error {
 	if len(r.Outbox) == 0 || !r.Moved.IsZero() {
-		return r, ErrUnchanged
+		return ErrUnchanged
 	}
 	r.Outbox, _ = r.Outbox.Post(audience, News{Latest: entry})
-	return r, nil
+	return nil
 }

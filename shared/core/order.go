@@ -138,7 +138,7 @@ type Reply struct {
 }
 
 // ResultOf returns the result of the step that placed the order, given the cloud's reply.
-func (fx Effects) ResultOf(reply Reply) Entry {
+func (fx *Effects) ResultOf(reply Reply) Entry {
 	result, ofMembers, class := fx.Result, !fx.Order.Work.IsZero(), cloud.ClassOf(reply.Err)
 	if reply.Err != nil {
 		result.AddError(reply.Err.Error())
@@ -161,9 +161,9 @@ func (fx Effects) ResultOf(reply Reply) Entry {
 }
 
 // Replied enters the reply to the order that a step placed, unless that order has ended meanwhile.
-func Replied(r Record, placed Effects, reply Reply) (Record, []Entry, error) {
+func (r *Record) Replied(placed *Effects, reply Reply) ([]Entry, error) {
 	if r.Pending == nil || r.Pending.ID != placed.Order.ID || r.Pending.Accepted || !r.Moved.IsZero() {
-		return r, nil, ErrUnchanged
+		return nil, ErrUnchanged
 	}
 	o, result := *r.Pending, placed.ResultOf(reply)
 	r.Pending, r.Latest = &o, new(result.WithoutInputs())
@@ -175,13 +175,13 @@ func Replied(r Record, placed Effects, reply Reply) (Record, []Entry, error) {
 	case reply.Err == nil:
 		o.Accepted, o.Entry, r.Refusal = true, nil, nil
 		if !o.Work.IsZero() {
-			return r, nil, nil
+			return nil, nil
 		}
 		r.resized(o.Size, reply.At)
 	case class == cloud.Uncertain:
 		o.Failure = Clip(reply.Err.Error())
 		if o.Work.IsZero() {
-			return r, nil, nil
+			return nil, nil
 		}
 	case class == cloud.Refused && o.Work.IsZero():
 		r.Pending, r.Refusal = nil, r.Refusal.after(o.Size, reply.Err.Error(), reply.At)
@@ -189,8 +189,7 @@ func Replied(r Record, placed Effects, reply Reply) (Record, []Entry, error) {
 		r.Pending = nil
 	}
 	// For a set of members this replaces the entry of the commit, adding the error.
-	entries := r.note(result)
-	return r, entries, nil
+	return r.note(result), nil
 }
 
 // plansMembers reports whether the size is the record's, and the members are this step's to plan. Shadow mode only counts them.
@@ -216,7 +215,7 @@ func (s *step) planMembers(d policy.Decision, paused bool) {
 	err := cloud.Recover(func() error {
 		mem, err := members.Decode(s.Memory)
 		if err == nil {
-			plan = members.Plan(&s.in.Resource.Inventory, mem, goal)
+			plan = members.Plan(s.in.Resource.Inventory, mem, goal)
 			stored, err = json.Marshal(plan.Memory)
 		}
 		return err

@@ -10,7 +10,7 @@ type packedRecord struct {
 
 // Stored returns the record as it is written. One that carries a budget rule's
 // recent readings is packed, which keeps it to two of the kilobytes that DynamoDB bills.
-func (r *Record) Stored() (json.RawMessage, error) {
+func (r *Record) Stored() ([]byte, error) {
 	data, err := json.Marshal(r)
 	if err != nil || r.Format < 2 || !r.State.HasModels() {
 		return data, err

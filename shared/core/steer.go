@@ -20,18 +20,18 @@ const (
 var ErrBadRequest = errors.New("the request is refused")
 
 // Answered stores a hook's answer for the next plan. It is kept apart from the memory, which the reply to an order replaces.
-func Answered(r Record, a members.Answer) (Record, []Entry, error) {
+func (r *Record) Answered(a members.Answer) error {
 	// A record without a memory has ended, or is another resource's.
 	if r.Memory == nil || len(r.Answers) >= maxAnswers {
-		return r, nil, ErrUnchanged
+		return ErrUnchanged
 	}
 	a.Failure = redact.Printable(Clip(a.Failure))
 	r.Answers = append(slices.Clone(r.Answers), a)
-	return r, nil, nil
+	return nil
 }
 
 // Steer stores an operator's request about a member or the roll, for the next plan. It completes the entry.
-func Steer(r Record, g *Group, q members.Request, entry Entry) (Record, Entry, error) {
+func (r *Record) Steer(g *Group, q members.Request, entry *Entry) error {
 	q.By, q.Reason = Shorten(q.By), Shorten(q.Reason)
 	var told members.Action
 	mem, err := members.Decode(r.Memory)
@@ -41,7 +41,7 @@ func Steer(r Record, g *Group, q members.Request, entry Entry) (Record, Entry, e
 	case g.Policy.Mode == policy.Shadow:
 		err = fmt.Errorf("group %q is in shadow mode, so Bellows changes none of its members", g.Policy.Name)
 	case err != nil:
-		return r, entry, err
+		return err
 	case r.Report == nil || !r.describes(g):
 		err = fmt.Errorf("the members of group %q have not been listed yet; wait for its first evaluation", g.Policy.Name)
 	case len(r.Requests) >= maxRequests:
@@ -50,9 +50,9 @@ func Steer(r Record, g *Group, q members.Request, entry Entry) (Record, Entry, e
 		q, told, err = members.Accept(q, r.Report, mem, r.Requests)
 	}
 	if err != nil {
-		return r, entry, fmt.Errorf("%w: %w", ErrBadRequest, err)
+		return fmt.Errorf("%w: %w", ErrBadRequest, err)
 	}
 	entry.By, entry.Actions = q.By, []members.Action{told}
 	r.Requests, r.Noted = append(slices.Clone(r.Requests), q), ""
-	return r, entry, nil
+	return nil
 }

@@ -1,6 +1,6 @@
-// Package core is the engine's state machine. It holds a group's record, and the
-// functions that take one version of it to the next. Nothing here has a clock, a
-// lock or I/O: each function returns what to store and what to send.
+// Package core is the engine's state machine. It holds a group's record, and Step, which
+// takes one version of it to the next. The record's methods make the smaller changes, to the
+// caller's own copy. Nothing here has a clock, a lock or I/O: it returns what to store and what to send.
 package core
 
 import (
@@ -207,15 +207,15 @@ func (s *step) enterChange(outcome Outcome, change Change, reason string) {
 	s.Epoch++
 }
 
-// StoreAlarms stores the levels of alarms that arrived at the given time. They add nothing to the history.
-func StoreAlarms(r Record, alarms []event.Alarm, arrival time.Time) (Record, []Entry, error) {
+// StoreAlarms stores the levels of alarms that arrived at the given time.
+func (r *Record) StoreAlarms(alarms []event.Alarm, arrival time.Time) error {
 	err := ErrUnchanged
 	for _, a := range alarms {
 		if next, news := r.State.WithAlarmEvent(a.Name, a.Level(), arrival); news {
 			r.State, err = next, nil
 		}
 	}
-	return r, nil, err
+	return err
 }
 
 // An Answer is what the cloud said of an alarm: nil if it does not know it, or cannot be asked.

@@ -54,11 +54,11 @@ func TestAnOrderIsEnteredWithItsReply(t *testing.T) {
 	if placed.Order == nil || placed.Order.Size != 6 || len(placed.Entries) != 0 {
 		t.Fatalf("the effects are %+v", placed)
 	}
-	r, entries, err := core.Replied(r, placed, core.Reply{At: noon.Add(time.Second)})
+	entries, err := r.Replied(&placed, core.Reply{At: noon.Add(time.Second)})
 	if err != nil || len(entries) != 1 || entries[0].Outcome != core.Resized {
 		t.Fatalf("the reply entered %+v, %v", entries, err)
 	}
-	if _, _, err := core.Replied(r, placed, core.Reply{At: noon.Add(time.Second)}); !errors.Is(err, core.ErrUnchanged) {
+	if _, err := r.Replied(&placed, core.Reply{At: noon.Add(time.Second)}); !errors.Is(err, core.ErrUnchanged) {
 		t.Errorf("a second reply gave %v", err)
 	}
 	r, _ = step(t, r, seeing(r, 4, 5*time.Second), core.Waiting)

@@ -24,13 +24,13 @@ func (e *Engine) commitAnnounced(ctx context.Context, g *group, known *snapshot,
 	audience := notify.Audience(e.Config().Notify, g.name)
 	var dropped int
 	var checked time.Time
-	stored, err := e.commit(ctx, g, known, func(r core.Record) (core.Record, []core.Entry, error) {
+	stored, err := e.commit(ctx, g, known, func(r *core.Record) ([]core.Entry, error) {
 		checked, dropped = r.Checked, 0
-		r, entries, err := edit(r)
+		entries, err := edit(r)
 		if err == nil {
 			dropped = r.Announce(&g.fixed, audience, entries)
 		}
-		return r, entries, err
+		return entries, err
 	})
 	if err != nil {
 		return stored, err
@@ -57,12 +57,12 @@ func (e *Engine) announce(g *group, stored *snapshot, entries []core.Entry) {
 
 func (e *Engine) deliver(g *group, stored *snapshot) {
 	e.courier.Deliver(e.Config().Notify, g.name, stored.Outbox, func(ctx context.Context, edit func(core.Outbox) (core.Outbox, error)) error {
-		_, err := e.commit(ctx, g, nil, func(r core.Record) (_ core.Record, _ []core.Entry, err error) {
+		_, err := e.commit(ctx, g, nil, func(r *core.Record) (_ []core.Entry, err error) {
 			if r.MovedFrom(&g.fixed) {
-				return r, nil, core.ErrUnchanged // The outbox has gone to the group's new name.
+				return nil, core.ErrUnchanged // The outbox has gone to the group's new name.
 			}
 			r.Outbox, err = edit(r.Outbox)
-			return r, nil, err
+			return nil, err
 		})
 		return err
 	})
@@ -94,10 +94,9 @@ func (e *Engine) announceRemovals(ctx context.Context) {
 
 // dismiss closes the incidents of a group that is no longer evaluated, and reports whether nothing is left to send.
 func (e *Engine) dismiss(ctx context.Context, g *group) bool {
-	stored, err := e.commit(ctx, g, nil, func(r core.Record) (core.Record, []core.Entry, error) {
+	stored, err := e.commit(ctx, g, nil, func(r *core.Record) ([]core.Entry, error) {
 		entry := core.Entry{ID: e.options.NewID(), At: e.now(), Group: g.name, Resource: cmp.Or(g.fixed.Resource, r.Resource), Outcome: core.Superseded}
-		r, err := core.Dismiss(r, notify.Bystanders(e.Config().Notify), entry)
-		return r, nil, err
+		return nil, r.Dismiss(notify.Bystanders(e.Config().Notify), entry)
 	})
 	if err != nil {
 		return false

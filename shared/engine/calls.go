@@ -19,8 +19,8 @@ func (e *Engine) call(ctx context.Context, g *group, calls []members.Call) {
 			defer g.calling.Delete(call.ID)
 			ctx := context.WithoutCancel(ctx)
 			failure := cloud.OneLine(cloud.Recover(func() error { return g.Resource.Call(ctx, call) }))
-			_, err := e.commitCurrent(ctx, g, func(r core.Record) (core.Record, []core.Entry, error) {
-				return core.Answered(r, members.Answer{Call: call.ID, Failure: failure})
+			_, err := e.commitCurrent(ctx, g, func(r *core.Record) ([]core.Entry, error) {
+				return nil, r.Answered(members.Answer{Call: call.ID, Failure: failure})
 			})
 			if err != nil {
 				e.options.Log.WarnContext(ctx, "a hook's answer was not recorded, so it will be called again", "group", g.name, "error", core.Clip(err.Error()))

@@ -32,12 +32,12 @@ func (e *Engine) evaluate(ctx context.Context, g *group, stored *snapshot, readi
 		if stored, observed, err = e.observe(ctx, g, stored, reading); err != nil {
 			return core.Entry{}, err
 		}
-		stored, err = e.commitAnnounced(ctx, g, stored, func(r core.Record) (_ core.Record, _ []core.Entry, err error) {
-			if r.State, err = e.withModels(ctx, g, &r); err != nil {
-				return r, nil, err
+		stored, err = e.commitAnnounced(ctx, g, stored, func(r *core.Record) (_ []core.Entry, err error) {
+			if r.State, err = e.withModels(ctx, g, r); err != nil {
+				return nil, err
 			}
-			r, effects, err = core.Step(r, core.Inputs{Group: g.definition(), Now: e.now(), ID: e.options.NewID(), Observed: observed})
-			return r, effects.Entries, err
+			*r, effects, err = core.Step(*r, core.Inputs{Group: g.definition(), Now: e.now(), ID: e.options.NewID(), Observed: observed})
+			return effects.Entries, err
 		})
 		if reading = nil; !errors.Is(err, core.ErrOutdated) {
 			break
@@ -50,7 +50,7 @@ func (e *Engine) evaluate(ctx context.Context, g *group, stored *snapshot, readi
 
 	e.call(ctx, g, effects.Calls)
 	if effects.Order != nil {
-		stored, effects.Result, effects.Entries = e.resize(ctx, g, stored, effects)
+		stored, effects.Result, effects.Entries = e.resize(ctx, g, stored, &effects)
 	}
 	e.announce(g, stored, effects.Entries)
 	if effects.Emptied {
@@ -64,7 +64,7 @@ func (e *Engine) evaluate(ctx context.Context, g *group, stored *snapshot, readi
 
 // resize is the one place that writes to a cloud. It sends the order that this process has just
 // committed, and stores the reply. It returns the record, the evaluation's result and its entries in the history.
-func (e *Engine) resize(ctx context.Context, g *group, committed *snapshot, placed core.Effects) (*snapshot, core.Entry, []core.Entry) {
+func (e *Engine) resize(ctx context.Context, g *group, committed *snapshot, placed *core.Effects) (*snapshot, core.Entry, []core.Entry) {
 	order := *placed.Order
 	order.Now, order.FirstTry = e.now(), true
 	// The last third of the lease is kept clear, for slow requests and unequal clocks.
@@ -83,9 +83,9 @@ func (e *Engine) resize(ctx context.Context, g *group, committed *snapshot, plac
 	// The cloud has acted, so the record must hear of it even if the caller has gone.
 	result, entries := placed.ResultOf(reply), placed.Entries
 	var entered []core.Entry
-	replied, err := e.commitAnnounced(context.WithoutCancel(ctx), g, committed, func(r core.Record) (_ core.Record, _ []core.Entry, err error) {
-		r, entered, err = core.Replied(r, placed, reply)
-		return r, entered, err
+	replied, err := e.commitAnnounced(context.WithoutCancel(ctx), g, committed, func(r *core.Record) (_ []core.Entry, err error) {
+		entered, err = r.Replied(placed, reply)
+		return entered, err
 	})
 	if err != nil {
 		result.AddError("the cloud's reply was not recorded: " + err.Error())

@@ -74,8 +74,8 @@ func (e *Engine) accept(ctx, later context.Context, p event.Payload) ([]*deliver
 		var stored *snapshot
 		var err error
 		if len(d.alarms) > 0 {
-			stored, err = e.commitCurrent(ctx, d.group, func(r core.Record) (core.Record, []core.Entry, error) {
-				return core.StoreAlarms(r, d.alarms, arrival)
+			stored, err = e.commitCurrent(ctx, d.group, func(r *core.Record) ([]core.Entry, error) {
+				return nil, r.StoreAlarms(d.alarms, arrival)
 			})
 		}
 		if err != nil {

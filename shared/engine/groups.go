@@ -78,9 +78,9 @@ func (e *Engine) Enter(ctx context.Context, name string, resource cloud.Identity
 		g = &group{name: name, local: e.newLocal()}
 	}
 	entry := core.Entry{ID: e.options.NewID(), At: e.now(), Group: name, Resource: resource, Outcome: outcome, Detail: core.Shorten(detail), By: e.caller.Name}
-	_, err := e.commit(ctx, g, nil, func(r core.Record) (core.Record, []core.Entry, error) {
+	_, err := e.commit(ctx, g, nil, func(r *core.Record) ([]core.Entry, error) {
 		r.Noted = ""
-		return r, []core.Entry{entry}, nil
+		return []core.Entry{entry}, nil
 	})
 	return err
 }
@@ -97,11 +97,11 @@ func (e *Engine) retire(ctx context.Context, g *group, emptied *snapshot, result
 		entry.Outcome = core.Deleting
 		entry.AddError("removing its alarms: " + cloud.OneLine(err))
 	}
-	stored, err := e.commitAnnounced(ctx, g, emptied, func(r core.Record) (core.Record, []core.Entry, error) {
+	stored, err := e.commitAnnounced(ctx, g, emptied, func(r *core.Record) ([]core.Entry, error) {
 		if r.Generation != g.Stored.Generation {
-			return r, nil, core.ErrOutdated
+			return nil, core.ErrOutdated
 		}
-		return core.Retire(r, emptied.Epoch, entry)
+		return r.Retire(emptied.Epoch, entry)
 	})
 	if err == nil && entry.Error == "" && e.stored != nil { // A rehearsal has no definitions to retire.
 		e.announce(g, stored, nil)

@@ -120,9 +120,8 @@ func (e *Engine) release(ctx context.Context, g *group, mine *snapshot, index *i
 		taker.Holder = &other.fixed
 	}
 	// The holder is written even if it has left the resource, which stops a link of its own that is under way.
-	holder, err := e.commit(ctx, e.alias(g, index.Group), nil, func(r core.Record) (core.Record, []core.Entry, error) {
-		r, err := core.Fence(r, taker, now)
-		return r, nil, err
+	holder, err := e.commit(ctx, e.alias(g, index.Group), nil, func(r *core.Record) ([]core.Entry, error) {
+		return nil, r.Fence(taker, now)
 	})
 	if err != nil || holder.Key != key || index.Parked != nil && index.Parked.Epoch > holder.Epoch {
 		return index.Parked, err
@@ -168,6 +167,6 @@ func (e *Engine) loadIndexAt(ctx context.Context, key string) (*indexEntry, erro
 
 func (e *Engine) swapIndex(ctx context.Context, index *indexEntry) (err error) {
 	index.Format = core.Format
-	index.version, err = e.write(ctx, index.key, index.version, index)
+	index.version, err = e.writeJSON(ctx, index.key, index.version, index)
 	return err
 }

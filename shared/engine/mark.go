@@ -32,7 +32,7 @@ func (e *Engine) StoreMark(ctx context.Context, create bool) (Mark, error) {
 		}
 	case err == nil && create:
 		mark.Format, mark.ID = core.Format, e.options.NewID()
-		if _, err = e.write(ctx, MarkKey, "", mark); errors.Is(err, store.ErrConflict) {
+		if _, err = e.writeJSON(ctx, MarkKey, "", mark); errors.Is(err, store.ErrConflict) {
 			if theirs, readErr := e.StoreMark(ctx, false); readErr != nil || theirs.ID != "" {
 				return theirs, readErr
 			}

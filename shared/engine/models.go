@@ -55,7 +55,7 @@ func (e *Engine) withModels(ctx context.Context, g *group, r *core.Record) (poli
 	if models == nil {
 		return state, nil
 	}
-	if _, err = e.write(ctx, name, stored.Version, savedModels{core.Format, models}); err == nil {
+	if _, err = e.writeJSON(ctx, name, stored.Version, savedModels{core.Format, models}); err == nil {
 		return shorter, nil
 	} else if !errors.Is(err, store.ErrConflict) {
 		e.options.Log.WarnContext(ctx, "what a rule has learnt stays in its group's record for now", "group", g.name, "error", core.Clip(err.Error()))

@@ -238,12 +238,12 @@ func (e *Engine) learn(ctx context.Context, g *group, rule *policy.Rule, query *
 	}
 	// On a busy or small machine, learning can outlast any deadline, so it comes before the write's begins.
 	learnt := stored.State.WithHistory(&g.Policy, rule, history, now)
-	_, err = e.commit(context.WithoutCancel(ctx), g, stored, func(r core.Record) (core.Record, []core.Entry, error) {
+	_, err = e.commit(context.WithoutCancel(ctx), g, stored, func(r *core.Record) ([]core.Entry, error) {
 		if r.GivesWay(g.definition(), now) != nil || !r.State.WantsHistory(rule) {
-			return r, nil, core.ErrUnchanged
+			return nil, core.ErrUnchanged
 		}
 		r.State = r.State.WithBudgetOf(learnt, rule)
-		return r, nil, nil
+		return nil, nil
 	})
 	return err
 }

@@ -46,11 +46,12 @@ func (e *Engine) command(ctx context.Context, name string, outcome core.Outcome,
 	if why := whyRefused(entry, &g.Policy); why != "" {
 		return core.Entry{}, fmt.Errorf("%w: %s", ErrBadOverride, why)
 	}
-	_, err = e.commitCurrent(ctx, g, func(r core.Record) (core.Record, []core.Entry, error) {
+	_, err = e.commitCurrent(ctx, g, func(r *core.Record) ([]core.Entry, error) {
 		if why := r.WhyNot(&g.fixed, o, entry.At); why != "" {
-			return r, nil, fmt.Errorf("%w: %s", ErrBadOverride, why)
+			return nil, fmt.Errorf("%w: %s", ErrBadOverride, why)
 		}
-		return core.Command(r, &g.fixed, entry), []core.Entry{entry}, nil
+		r.Command(&g.fixed, entry)
+		return []core.Entry{entry}, nil
 	})
 	return entry, err
 }

@@ -25,9 +25,9 @@ type snapshot struct {
 	version store.Version
 }
 
-// A change returns the next version of a record, and entries for its history. It may
+// A change makes a copy of a record into its next version, and returns entries for its history. It may
 // run again on a newer record. If it fails, with core.ErrUnchanged too, nothing is written.
-type change func(core.Record) (core.Record, []core.Entry, error)
+type change func(*core.Record) ([]core.Entry, error)
 
 // read returns what the store has under a name.
 func (e *Engine) read(ctx context.Context, name string) (store.Record, error) {
@@ -40,12 +40,18 @@ func (e *Engine) read(ctx context.Context, name string) (store.Record, error) {
 	return stored, nil
 }
 
-// write stores value as JSON under a name, if that is still at version old.
-func (e *Engine) write(ctx context.Context, name string, old store.Version, value any, entries ...store.Entry) (version store.Version, err error) {
+// writeJSON is write for a value that needs no more than encoding.
+func (e *Engine) writeJSON(ctx context.Context, name string, old store.Version, value any) (store.Version, error) {
 	data, err := json.Marshal(value)
-	if err == nil {
-		version, err = e.store.Swap(ctx, name, old, data, entries...)
+	if err != nil {
+		return "", err
 	}
+	return e.write(ctx, name, old, data)
+}
+
+// write stores data under a name, if that is still at version old.
+func (e *Engine) write(ctx context.Context, name string, old store.Version, data []byte, entries ...store.Entry) (store.Version, error) {
+	version, err := e.store.Swap(ctx, name, old, data, entries...)
 	if err != nil {
 		return "", fmt.Errorf("writing to the store: %w", err)
 	}
@@ -82,8 +88,8 @@ func (e *Engine) commit(ctx context.Context, g *group, known *snapshot, edit cha
 		}
 	}
 	for conflicts := 0; ; conflicts++ {
-		record, entries, err := edit(known.Record)
-		next := &snapshot{Record: record}
+		next := new(*known)
+		entries, err := edit(&next.Record)
 		if errors.Is(err, core.ErrUnchanged) {
 			return known, nil
 		} else if err != nil {
@@ -124,9 +130,9 @@ func (e *Engine) loadCurrent(ctx context.Context, g *group) (*group, *snapshot, 
 // commitCurrent is commit for the record that loadCurrent would load, so that an alarm
 // or a pin given to a former name is not lost. It returns the record only if it is g's own.
 func (e *Engine) commitCurrent(ctx context.Context, g *group, edit change) (*snapshot, error) {
-	unlessMoved := func(r core.Record) (core.Record, []core.Entry, error) {
+	unlessMoved := func(r *core.Record) ([]core.Entry, error) {
 		if r.MovedFrom(&g.fixed) {
-			return r, nil, errMoved
+			return nil, errMoved
 		}
 		return edit(r)
 	}

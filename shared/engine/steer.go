@@ -17,9 +17,9 @@ func (e *Engine) Steer(ctx context.Context, name string, q members.Request) (cor
 	}
 	q.By = cmp.Or(e.caller.Name, q.By)
 	entry := e.newEntry(g, core.Steered)
-	_, err = e.commitCurrent(ctx, g, func(r core.Record) (_ core.Record, _ []core.Entry, err error) {
-		r, entry, err = core.Steer(r, &g.fixed, q, entry)
-		return r, []core.Entry{entry}, err
+	_, err = e.commitCurrent(ctx, g, func(r *core.Record) ([]core.Entry, error) {
+		err := r.Steer(&g.fixed, q, &entry)
+		return []core.Entry{entry}, err
 	})
 	return entry, err
 }

@@ -126,13 +126,13 @@ func (e *Engine) claim(ctx context.Context, g *group) (*snapshot, error) {
 		known.Claim = claim
 		return known, nil
 	}
-	known, err = e.commit(ctx, g, known, func(r core.Record) (core.Record, []core.Entry, error) {
+	known, err = e.commit(ctx, g, known, func(r *core.Record) ([]core.Entry, error) {
 		before := r.Claim
 		r.Claim, mine = before.Take(g.rank, r.OtherPolicy(&g.fixed), e.now(), e.options.SharedTick)
 		if !mine && r.Claim == before {
-			return r, nil, core.ErrUnchanged
+			return nil, core.ErrUnchanged
 		}
-		return r, nil, r.GivesWay(g.definition(), e.now())
+		return nil, r.GivesWay(g.definition(), e.now())
 	})
 	if err == nil && !mine {
 		err = errTaken

@@ -65,7 +65,7 @@ func (v *Inventory) assess(mem Memory, goal Goal) *assessment {
 	}
 	a.gather()
 	for _, q := range goal.Requests {
-		a.takeUp(q)
+		a.enterRequest(q)
 	}
 	a.judgeAll()
 	a.followRoll()
@@ -101,8 +101,8 @@ func (v *assessment) judgeAll() {
 	for _, m := range v.members {
 		before := m.note
 		m.protect()
-		v.reprieve(m)
-		v.hear(m, v.goal.Answers)
+		v.cancelRemoval(m)
+		v.applyAnswers(m, v.goal.Answers)
 		v.judge(m)
 		if m.note.Served && !before.Served {
 			v.mem.Backoff.Count, v.mem.EarlyDelete = 0, time.Time{}
@@ -126,13 +126,13 @@ func (v *assessment) judgeAll() {
 		v.countFailure(m)
 	}
 	for _, m := range v.lost {
-		v.mourn(m)
+		v.dropLost(m)
 	}
 }
 
-// mourn drops a member that somebody else has deleted or released. It stays, as one that is leaving, while a hook is to be told.
-func (v *assessment) mourn(m *member) {
-	if m.note.Released = v.Exists[m.ID]; v.owesFarewell(m) {
+// dropLost drops a member that somebody else has deleted or released. It stays, as one that is leaving, while a hook is to be told.
+func (v *assessment) dropLost(m *member) {
+	if m.note.Released = v.Exists[m.ID]; v.needsBeforeDelete(m) {
 		m.state, m.note.Leaving = leaving, "it "+m.why
 		return
 	}
@@ -173,10 +173,10 @@ func (v *assessment) gather() {
 	}
 	for _, id := range slices.Sorted(maps.Keys(notes)) {
 		n := notes[id]
-		if m := (&member{Member: Member{ID: id, Name: n.Name, Slot: n.Slot, Address: n.Address, Phase: missing}, note: n}); n.Leaving == "" || v.owesFarewell(m) {
+		if m := (&member{Member: Member{ID: id, Name: n.Name, Slot: n.Slot, Address: n.Address, Phase: missing}, note: n}); n.Leaving == "" || v.needsBeforeDelete(m) {
 			v.members = append(v.members, m)
 		} else {
-			v.bury(id, n)
+			v.noteGone(id, n)
 		}
 	}
 	slices.SortFunc(v.members, func(a, b *member) int {
@@ -189,8 +189,8 @@ func (v *assessment) gather() {
 	v.mem.Ordered = slices.DeleteFunc(v.mem.Ordered, over(orderedFor))
 }
 
-// bury keeps a short note on a member that has left, since a stale listing may show it again, and must not make it count.
-func (v *assessment) bury(id string, n note) {
+// noteGone keeps a short note on a member that has left, since a stale listing may show it again, and must not make it count.
+func (v *assessment) noteGone(id string, n note) {
 	if n.Gone.IsZero() {
 		v.noteLeftovers(n, n.BootVolumes...)
 		if n.Released {
@@ -246,11 +246,11 @@ func (v *assessment) countFailure(m *member) {
 	}
 	// Under anti-affinity, a broken member may be holding the only free host.
 	overQuota := !built && m.OverQuota
-	cramped := overQuota || !built && v.spec.AntiAffinity
+	needsRoom := overQuota || !built && v.spec.AntiAffinity
 	// An operator may stop a server at any age. Only the other failures say that the next one may fail too.
 	unfit := !built || !m.note.Served && (!m.dead || m.Phase == Errored || m.note.Rejected != "")
 	if unfit {
-		v.mem.Backoff.fail(m.complaint(), cramped, v.now)
+		v.mem.Backoff.fail(m.complaint(), needsRoom, v.now)
 	}
 	if !overQuota && v.blamesTemplate(m, unplaced) {
 		v.blame(m, unfit)

@@ -89,9 +89,9 @@ func (h Hooks) named(name HookName) *Hook {
 	return h.BeforeDelete
 }
 
-// hear ends the member's hook if it has succeeded, or its time is up. Time alone ends
+// applyAnswers ends the member's hook if it has succeeded, or its time is up. Time alone ends
 // none: a call must have been tried since, or a long restart would cost a hook its turn.
-func (v *assessment) hear(m *member, answers []Answer) {
+func (v *assessment) applyAnswers(m *member, answers []Answer) {
 	n := &m.note
 	n.Unannounced = n.Unannounced && v.spec.Hooks.AfterCreate != nil && n.Leaving == ""
 	c, hook := &n.Call, v.spec.Hooks.named(n.Call.Hook)
@@ -176,16 +176,16 @@ func (p *planner) announce() {
 	}
 }
 
-// owesFarewell reports whether a leaving member's hook is still to succeed. One that is down can be told only through a URL.
-func (v *assessment) owesFarewell(m *member) bool {
+// needsBeforeDelete reports whether a leaving member's hook is still to succeed. One that is down can be told only through a URL.
+func (v *assessment) needsBeforeDelete(m *member) bool {
 	hook, n := v.spec.Hooks.BeforeDelete, m.note
 	return hook != nil && n.Ran && !n.Dismissed && !n.Released && n.Deleted.IsZero() && n.Stopping.IsZero() &&
 		(hook.Remote || m.Up() && m.Host != HostDown)
 }
 
-// farewell calls a leaving member's hook, and reports whether that is over.
-func (p *planner) farewell(m *member) bool {
-	if !p.owesFarewell(m) {
+// callBeforeDelete calls a leaving member's hook, and reports whether that is over.
+func (p *planner) callBeforeDelete(m *member) bool {
+	if !p.needsBeforeDelete(m) {
 		m.note.Call = calling{}
 		return true
 	}

@@ -24,8 +24,8 @@ func (n note) committed() bool {
 	return n.Call.Hook == BeforeDelete || n.Dismissed || !n.Stopping.IsZero() || !n.Deleted.IsZero()
 }
 
-// reprieve calls off the removal of a member that has since been protected, whose slot is wanted again, or whose group is to keep it after all.
-func (v *assessment) reprieve(m *member) {
+// cancelRemoval calls off the removal of a member that has since been protected, whose slot is wanted again, or whose group is to keep it after all.
+func (v *assessment) cancelRemoval(m *member) {
 	n := &m.note
 	if n.Leaving == "" || n.Released || n.committed() || m.deleted() {
 		return
@@ -44,17 +44,17 @@ func (v *assessment) reprieve(m *member) {
 	n.Draining, n.Busy, n.Joined = time.Time{}, time.Time{}, time.Time{}
 }
 
-// seeOff takes each leaving member its next step: out of its pools, through its work, its hook and a stop, and then out of the cloud.
-func (p *planner) seeOff() {
+// advanceLeavers takes each leaving member its next step: out of its pools, through its work, its hook and a stop, and then out of the cloud.
+func (p *planner) advanceLeavers() {
 	for _, m := range p.in(leaving) {
 		switch {
 		case m.missing():
-			p.farewell(m)
+			p.callBeforeDelete(m)
 		case m.note.Released:
 			p.release(m)
 		case m.Protection != "":
 			m.waits = "somebody to lift its protection"
-		case len(p.Work.Delete) < maxDeletes && p.leavePools(m) && p.idle(m) && p.farewell(m) && p.stop(m):
+		case len(p.Work.Delete) < maxDeletes && p.leavePools(m) && p.idle(m) && p.callBeforeDelete(m) && p.stop(m):
 			p.delete(m)
 		}
 		if m.chosen && !m.missing() && !m.note.Released && m.note.Stops == 0 && m.note.Deleted.IsZero() {

@@ -83,7 +83,7 @@ func Plan(v *Inventory, mem Memory, goal Goal) Next {
 	if len(p.adopted) < len(v.adopted) {
 		p.mem.NoRoom = noRoom{goal.Size, p.now}
 	}
-	if p.seat(); !goal.Paused {
+	if p.sortIntoSlots(); !goal.Paused {
 		sum := sha256.Sum256([]byte(goal.OrderID))
 		p.Work.Mark, p.Work.Store = hex.EncodeToString(sum[:3]), p.owner.Store
 		p.chooseLeavers()
@@ -132,7 +132,7 @@ func (p *planner) chooseWork() {
 		p.fillSlots()
 	}
 	p.announce()
-	p.obey()
+	p.applyRequests()
 	if !p.Pools.Unreadable {
 		if !p.inOutage() && p.ending != ReleaseAll {
 			p.removeOrphanBackends()
@@ -140,7 +140,7 @@ func (p *planner) chooseWork() {
 		p.join()
 	}
 	if !p.Pools.Unreadable || p.ending == ReleaseAll {
-		p.seeOff()
+		p.advanceLeavers()
 	}
 	if p.Work.Store != "" {
 		p.claim()
@@ -170,7 +170,7 @@ func (p *planner) report() {
 	}
 	short := lacking || len(deletable(p.in(failed)))+len(deletable(p.in(outgoing))) > 0 || p.rolling()
 	switch s := &p.mem.Backoff; {
-	case s.Fault == "" || p.crampedRoll():
+	case s.Fault == "" || p.rollLacksRoom():
 	case !short:
 		// The count stays until a new server has served, so that one which boots and then fails still backs off.
 		s.Fault, s.NeedsRoom = "", false
@@ -207,8 +207,8 @@ func (p *planner) reportOutage() {
 // remember puts what the plan has learnt into the next memory.
 func (p *planner) remember() {
 	for _, m := range p.members {
-		if p.mem.Members[m.ID] = m.note; m.missing() && m.state == leaving && !p.owesFarewell(m) {
-			p.bury(m.ID, m.note)
+		if p.mem.Members[m.ID] = m.note; m.missing() && m.state == leaving && !p.needsBeforeDelete(m) {
+			p.noteGone(m.ID, m.note)
 		}
 	}
 	for _, b := range p.Work.Create {

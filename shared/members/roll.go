@@ -262,14 +262,14 @@ func (p *planner) removeOld(n int) (removed []*member) {
 	return removed
 }
 
-// crampedRoll reports whether a roll that may delete first has found no room for a new server.
-func (p *planner) crampedRoll() bool {
+// rollLacksRoom reports whether a roll that may delete first has found no room for a new server.
+func (p *planner) rollLacksRoom() bool {
 	return p.spec.Roll.DeleteFirst && p.mem.Backoff.NeedsRoom && p.lack() == 0 && p.rolling()
 }
 
 // makeRoomToRoll deletes a step's old servers ahead of its new ones.
 func (p *planner) makeRoomToRoll() {
-	if p.crampedRoll() && p.readyToRoll() {
+	if p.rollLacksRoom() && p.readyToRoll() {
 		for _, m := range p.removeOld(p.surge()) {
 			m.note.Ahead = true
 		}

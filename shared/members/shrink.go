@@ -11,17 +11,17 @@ func deletable(members []*member) []*member {
 	return slices.DeleteFunc(members, func(m *member) bool { return m.Protection != "" })
 }
 
-// loose returns the members in a state that may be deleted and that no slot holds, so that their replacements can come first.
-func (p *planner) loose(s state) []*member {
+// replaceable returns the members in a state that may be deleted and that no slot holds, so that their replacements can come first.
+func (p *planner) replaceable(s state) []*member {
 	return slices.DeleteFunc(deletable(p.in(s)), p.slotted)
 }
 
 // removeBroken removes the failed members whose places others have taken.
 func (p *planner) removeBroken() {
-	for _, m := range p.loose(failedBuild) {
+	for _, m := range p.replaceable(failedBuild) {
 		p.remove(m, "it "+m.why)
 	}
-	broken := leastUseful(p.loose(failed))
+	broken := leastUseful(p.replaceable(failed))
 	left, running, proven := len(broken), len(p.where((*member).running)), len(p.in(serving))
 	for _, m := range broken {
 		// A suspect may be at work, so it stays until another has passed the same check.
@@ -38,12 +38,12 @@ func (p *planner) removeBroken() {
 
 // removeReplaced removes the outgoing members whose places others have taken, and those that have no traffic to hand over.
 func (p *planner) removeReplaced() {
-	for _, m := range p.loose(aside) {
+	for _, m := range p.replaceable(aside) {
 		if m.note.Replace != "" {
 			p.remove(m, m.note.Replace)
 		}
 	}
-	old := p.loose(outgoing)
+	old := p.replaceable(outgoing)
 	proven := len(p.where(func(m *member) bool {
 		return m.state == serving || m.state == unhealthy && m.note.Served && !p.spec.Heal.Enabled
 	}))
@@ -71,7 +71,7 @@ func (p *planner) makeRoom() {
 
 // removeEarly removes as many as lack of the members that are to be replaced, ahead of their replacements. It returns how many more are lacking.
 func (p *planner) removeEarly(lack int) int {
-	for _, m := range slices.Concat(leastUseful(p.loose(failed)), p.loose(outgoing)) {
+	for _, m := range slices.Concat(leastUseful(p.replaceable(failed)), p.replaceable(outgoing)) {
 		// Only one that may be at work is deleted for a replacement that may fail.
 		if lack <= 0 || !m.dead && m.note.Seen.Before(p.mem.EarlyDelete) || m.ID == p.mem.Move.Member {
 			continue

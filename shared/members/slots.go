@@ -26,11 +26,11 @@ func (p *planner) occupied(slot int) bool {
 	return len(p.occupants[slot]) > 0 || slices.ContainsFunc(p.mem.Awaited, func(a awaited) bool { return a.Slot != nil && a.Slot.Number == slot })
 }
 
-// seat sorts the members into their slots. The first in each is the slot's own.
-func (p *planner) seat() {
+// sortIntoSlots sorts the members into their slots. The first in each is the slot's own.
+func (p *planner) sortIntoSlots() {
 	p.occupants = map[int][]*member{}
 	for _, m := range p.members {
-		if m.Slot != nil && (!m.missing() || m.state != leaving || p.owesFarewell(m)) {
+		if m.Slot != nil && (!m.missing() || m.state != leaving || p.needsBeforeDelete(m)) {
 			p.occupants[*m.Slot] = append(p.occupants[*m.Slot], m)
 		}
 	}
@@ -94,21 +94,21 @@ func (p *planner) emptyOneSlot(candidates []*member) {
 	for _, m := range leastUseful(p.where(func(m *member) bool { return m.state == failed && slices.Contains(candidates, m) })) {
 		// If the fault is in the check, that must cost one server and no more.
 		if !p.widespread() || !m.note.Seen.Before(p.mem.EarlyDelete) {
-			if p.makeWay(m, p.templateToCreate(0), "it "+m.why) {
+			if p.removeWhenReady(m, p.templateToCreate(0), "it "+m.why) {
 				p.mem.EarlyDelete = p.now
 			}
 			return
 		}
 	}
 	if i := slices.IndexFunc(candidates, func(m *member) bool { return m.note.Replace != "" }); i >= 0 {
-		p.makeWay(candidates[i], p.templateToCreate(0), candidates[i].note.Replace)
+		p.removeWhenReady(candidates[i], p.templateToCreate(0), candidates[i].note.Replace)
 	} else if i := slices.IndexFunc(candidates, p.rollable); i >= 0 && p.readyToRoll() {
-		p.mem.Roll.Opened = p.makeWay(candidates[i], p.target(), outOfDate) || p.mem.Roll.Opened
+		p.mem.Roll.Opened = p.removeWhenReady(candidates[i], p.target(), outOfDate) || p.mem.Roll.Opened
 	}
 }
 
-// makeWay removes a member once its slot has all that the next server needs, and reports whether it did.
-func (p *planner) makeWay(m *member, template, reason string) bool {
+// removeWhenReady removes a member once its slot has all that the next server needs, and reports whether it did.
+func (p *planner) removeWhenReady(m *member, template, reason string) bool {
 	if _, m.waits = p.provide(*m.Slot, template, p.zoneOfSlot(*m.Slot), m); m.waits == "" {
 		p.remove(m, reason)
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// takeUp enters a request in the memory. One about a member that has gone meanwhile is dropped.
-func (v *assessment) takeUp(q Request) {
+// enterRequest enters a request in the memory. One about a member that has gone meanwhile is dropped.
+func (v *assessment) enterRequest(q Request) {
 	i := slices.IndexFunc(v.members, func(m *member) bool { return m.ID == q.Member })
 	if q.Member == "" {
 		v.steerRoll(q.Verb)
@@ -53,8 +53,8 @@ func (m *member) protect() {
 	}
 }
 
-// obey does what is left of the operators' requests: it writes protection where others can see it, and drains what is set aside.
-func (p *planner) obey() {
+// applyRequests does what is left of the operators' requests: it writes protection where others can see it, and drains what is set aside.
+func (p *planner) applyRequests() {
 	for _, m := range p.members {
 		if verb := m.note.Mark; verb != "" && m.Markable && (verb == Unprotect || !m.MarksFull) {
 			p.mark(m, verb)

@@ -46,7 +46,7 @@ func (v *Inventory) Watched() *Report {
 func (p *planner) describe() {
 	r := &p.Report
 	for _, m := range p.members {
-		if m.waits = cmp.Or(m.waits, p.usualWait(m)); !m.missing() || m.state != leaving || p.owesFarewell(m) {
+		if m.waits = cmp.Or(m.waits, p.usualWait(m)); !m.missing() || m.state != leaving || p.needsBeforeDelete(m) {
 			r.Members = append(r.Members, p.viewOf(m))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	fake "github.com/bellows-autoscaler/bellows/internal/fake/openstackfake"
+	"github.com/bellows-autoscaler/bellows/shared/core"
 	"github.com/bellows-autoscaler/bellows/shared/members"
 )
 
@@ -151,6 +152,16 @@ func TestARollThatMayDeleteFirst(t *testing.T) {
 		w.settle(w.atLeast(3), w.wantWell)
 		w.wantRenewed(4)
 		w.wantCreated(8)
+	})
+	simulate(t, "holds up no decision when the quota refuses it", func(w *world) {
+		w.rolling("delete_first: true")
+		w.Set(fake.Settings{Quota: 4})
+		w.settle(func() {
+			if w.last.Outcome == core.Waiting {
+				w.Fatalf("the group waits: %s", w.last.Detail)
+			}
+		})
+		w.wantAction("forgo", "Quota exceeded")
 	})
 	simulate(t, "and fails costs one server for a time", func(w *world) {
 		old := w.rolling("delete_first: true")

@@ -122,9 +122,10 @@ type PoolChange struct {
 	Reason  string         `json:"reason,omitempty"`
 }
 
-// Shows reports whether the listing holds everything that the work was to create.
+// Shows reports whether the listing holds everything that the work had to create. A spare
+// batch may have been refused without an error. If it was not, Memory.Awaited has it.
 func (l Listing) Shows(w Work) bool {
-	return !slices.ContainsFunc(w.Create, func(b Batch) bool { return l.Lacks(b) > 0 })
+	return !slices.ContainsFunc(w.Create, func(b Batch) bool { return !b.Spare && l.Lacks(b) > 0 })
 }
 
 // Lacks returns how many of the batch's members are not listed.

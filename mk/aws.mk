@@ -1,6 +1,7 @@
 LAMBDA_ZIPS := dist/bellows-lambda-amd64.zip dist/bellows-lambda-arm64.zip
 # Without the tag, net/rpc links text/template, and with it every method of every SDK.
-LAMBDA_BUILD := go build -tags lambda.norpc -ldflags '-s -w'
+# Aligning functions to 16 bytes, not 32, saves about 1% of the size.
+LAMBDA_BUILD := go build -tags lambda.norpc -ldflags '-s -w -funcalign=16'
 LAMBDA_MAX_BYTES := 20000000
 # Other clouds, other stores, and what stops the linker from dropping unused methods.
 LAMBDA_FORBIDDEN := google|gophercloud|functions/(gcp|openstack)|awsfake|sqlite|pgx|postgres|(text|html)/template

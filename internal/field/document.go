@@ -127,12 +127,13 @@ func Parse(name string, data []byte) (*File, error) {
 func (f *File) Documents() []Value { return f.roots }
 
 // Err returns a Faults with everything reported, and with every key that nobody
-// read from a Map. It is nil if there is none. Call it when reading is done.
+// read from a Map. It is nil if there is none. Call it when reading is done: the file
+// then lets go of its documents, so that a Value which is kept holds only its own part of them.
 func (f *File) Err() error {
 	for _, m := range f.maps {
 		m.finish()
 	}
-	f.maps = nil
+	f.maps, f.roots = nil, nil
 	if len(f.faults) == 0 {
 		return nil
 	}

@@ -13,7 +13,6 @@ const everyProvider = `
 prometheus: {url: "http://127.0.0.1:9"}
 aodh: {callback: "http://127.0.0.1:9", alarms: {high: {group: nova, metric: cpu, above: 80}}}
 notify: [{url: "http://127.0.0.1:9"}]
-stored_groups: {clouds: [prod]}
 groups:
   nova:
     min: 1

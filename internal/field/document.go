@@ -117,7 +117,8 @@ func Parse(name string, data []byte) (*File, error) {
 			f.pasted = Faults{f.fault(at, nil, oddSpaceMessage(space))}
 		}
 		if !isNull(root) {
-			f.roots = append(f.roots, Value{file: f, node: resolve(root), at: root})
+			// Every absent top-level key points at this place, and must not keep the document in memory.
+			f.roots = append(f.roots, Value{file: f, node: resolve(root), at: &yaml.Node{Line: root.Line, Column: root.Column}})
 		}
 	}
 	return f, nil

@@ -55,8 +55,8 @@ func BenchmarkAgainstHeat(b *testing.B) {
 				heat.awaitIdle(size)
 
 				d := deploy(b, s.policy(fmt.Sprintf("min: 1, max: 100, rules: {up: {alarm: NAME-high, add: %d}}", add), "", ""))
+				d.takeOver()
 				bellows := d.serve(15 * time.Second)
-				d.run("take-over") // Each trial has a new store, and the servers are the last one's.
 				byBellows = append(byBellows, s.time(s.tag(), size+add, func() { d.fire(s.name + "-high") }))
 				bellowsMemory = max(bellowsMemory, memory(b, strconv.Itoa(bellows.cmd.Process.Pid)))
 				bellows.stop()
@@ -81,6 +81,14 @@ func BenchmarkAgainstHeat(b *testing.B) {
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 	fmt.Println(strings.Join(rows, "\n"))
 	fmt.Printf("\nMemory: Heat %.0f MiB, Bellows %.0f MiB, a ratio of %.1f.\n", heatMemory, bellowsMemory, heatMemory/bellowsMemory)
+}
+
+// takeOver marks the servers as those of the deployment's new store, so that a trial does not time the marking.
+func (d *deployment) takeOver() {
+	bellows := d.serve(time.Second)
+	d.run("take-over")
+	bellows.awaitLog(`"outcome":"held"`)
+	bellows.stop()
 }
 
 func median(trials []trial) trial {

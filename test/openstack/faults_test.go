@@ -3,8 +3,10 @@
 package openstack_test
 
 import (
+	"maps"
 	"net/http"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,9 +32,12 @@ func (c client) hasVolume(id string) bool {
 }
 
 // It is not parallel, since it takes Cinder down.
-func TestABootVolumeThatADeleteLeftIsRemoved(t *testing.T) {
-	s := newSite(t)
-	// The lab's Cinder fails an application credential's delete of an attachment, so this logs in with a password.
+func TestVolumesThatADeleteLeftAreRemovedOrReported(t *testing.T) {
+	// The lab's Cinder lets a password login delete an attachment, and fails an application credential.
+	s, db := newSite(t), newSite(t)
+	t.Cleanup(db.removeParts)
+	stateful := deploy(t, db.policy("min: 1, max: 1", "heal: {after: 2s}, slots: {volumes: [{name: data, size: 1}]}", ""))
+	reporting := stateful.serve(2 * time.Second)
 	d := deploy(t, s.policy("min: 1, max: 1", "cloud: lab, boot_volume: {size: 1}", ""))
 	d.serve(2 * time.Second)
 	var reply struct {
@@ -42,16 +47,28 @@ func TestABootVolumeThatADeleteLeftIsRemoved(t *testing.T) {
 	}
 	s.call(http.MethodGet, "compute", "servers/"+s.awaitSize(1)[0].ID, nil, &reply)
 	volume := reply.Server.Volumes[0].ID
+	lost := db.awaitSize(1)[0]
+	stateful.awaitServing(1)
+	parts := db.holders(1, server.active)
 
 	restart := stopService(t, "cinder-api")
+	db.remove("compute", "servers/"+lost.ID)
 	d.run("pin", "web", "0", "--for", "1h", "--force")
 	s.awaitSize(0)
+	db.awaitSize(0)
 	restart()
 	await(t, 2*time.Second, func() string { return unless(!s.hasVolume(volume), "volume %s is left", volume) })
 	await(t, time.Second, func() string {
 		history := d.run("history", "web")
 		return unless(strings.Contains(history, "left boot volume "+volume), "Bellows did not delete it:\n%s", history)
 	})
+
+	reporting.awaitLog("with a password login")
+	db.remove("volumev3", "attachments/"+regexp.MustCompile(`delete attachment (\S+)`).FindStringSubmatch(reporting.log())[1])
+	db.awaitSize(1, lost)
+	if got := db.holders(1, server.active); len(got) != 2 || !maps.Equal(got, parts) {
+		t.Errorf("the parts are %v, and were %v", got, parts)
+	}
 }
 
 func TestTheDoctorKnowsCinderAndOctavia(t *testing.T) {
@@ -59,7 +76,7 @@ func TestTheDoctorKnowsCinderAndOctavia(t *testing.T) {
 	s := newTenant(t, "member", "load-balancer_member")
 	s.admin.call(http.MethodPut, "volumev3", "os-quota-sets/"+s.project, object{"quota_set": object{"volumes": 2}}, nil)
 	s.admin.call(http.MethodPut, "network", "v2.0/quotas/"+s.project, object{"quota": object{"floatingip": 1}}, nil)
-	s.newBarePool()
+	s.newBarePool(s.name)
 	out := s.deploy("min: 1, max: 3", `boot_volume: {size: 1, type: lab.fats}, load_balancer: {pool: NAME, port: 80},
         slots: {floating_network: lab-public}`).runFailing("doctor")
 	for _, want := range []string{`no volume type "lab.fats"`, "room for 2 more volumes", "room for 1 more floating addresses", "no listener uses pool"} {
@@ -72,7 +89,7 @@ func TestTheDoctorKnowsCinderAndOctavia(t *testing.T) {
 func TestALoadBalancedRollOfTenKeepsTenOnline(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	pool := s.newPool()
+	pool := s.newPool(s.name)
 	playGuests(s)
 	policy := func(release string) string {
 		return s.policy("min: 10, max: 10", "roll: {batch: 5}, metadata: {release: "+release+"}, probe: {port: "+guestPort+"}, "+

@@ -19,6 +19,8 @@ type guests struct {
 	mu sync.Mutex
 	// listeners are by server id. That of a dead guest stays, closed.
 	listeners map[string]net.Listener
+	// busy has the ids of those that answer 503 at /idle.
+	busy sync.Map
 }
 
 const guestPort = "18080"
@@ -59,7 +61,7 @@ func playGuests(s *site) *guests {
 				if listed(p.Server) && g.listeners[p.Server] == nil {
 					if l, err := net.Listen("tcp", p.Addresses[0].IP+":"+guestPort); err == nil {
 						g.listeners[p.Server] = l
-						playing.Go(func() { _ = http.Serve(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) })
+						playing.Go(func() { _ = http.Serve(l, g.handler(p.Server)) })
 					}
 				}
 			}
@@ -71,6 +73,14 @@ func playGuests(s *site) *guests {
 	})
 	s.Cleanup(func() { cancel(); playing.Wait() })
 	return g
+}
+
+func (g *guests) handler(id string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, busy := g.busy.Load(id); busy && r.URL.Path == "/idle" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}
 }
 
 func (g *guests) die(id string) {
@@ -99,15 +109,6 @@ func TestBrokenMembersAreReplaced(t *testing.T) {
 		s.wantCreated(4 + i)
 		bellows.awaitLog(members[i].Name + " " + fault.reason)
 	}
-}
-
-// awaitServing waits until Bellows has seen this many members pass their checks.
-func (d *deployment) awaitServing(count int) {
-	d.Helper()
-	await(d, 2*time.Second, func() string {
-		out := d.run("members", "web", "--format", "json")
-		return unless(strings.Count(out, `"serving"`) == count, "want %d members to serve:\n%s", count, out)
-	})
 }
 
 // It is not parallel, since it takes half of the lab down.
@@ -145,9 +146,8 @@ func TestADeadHost(t *testing.T) {
 
 	waiting.awaitLog(stranded.Name + " does not stop")
 	db.wantCreated(2)
-	// Deleting the server says that its host is fenced.
+	stateful.run("member", "replace", "web", stranded.Name, "--fenced")
 	await(t, 2*time.Second, func() string {
-		db.remove("compute", "servers/"+stranded.ID)
 		got := db.holders(2, func(m server) bool { return m.Zone == "zone-1" })
 		return unless(len(got) == 4 && maps.Equal(got, parts), "the parts are %v, and were %v", got, parts)
 	})

@@ -65,7 +65,7 @@ func (c client) try(method, service, path string, in, out any) error {
 	//nolint:bodyclose // gophercloud closes it
 	_, err = c.provider.Request(ctx, method, base+path, &gophercloud.RequestOpts{
 		JSONBody: in, JSONResponse: out, OkCodes: []int{200, 201, 202, 204},
-		MoreHeaders: map[string]string{"X-OpenStack-Nova-API-Version": "2.52"},
+		MoreHeaders: map[string]string{"OpenStack-API-Version": "compute 2.52, volume 3.27"},
 	})
 	return err
 }
@@ -105,6 +105,8 @@ type server struct {
 }
 
 func (s server) active() bool { return s.Status == "ACTIVE" && s.Task == "" }
+
+func (s server) address(on *site) string { return s.Addresses[on.name][0].Addr }
 
 func (c client) list(path, query string) []server {
 	c.Helper()

@@ -89,7 +89,7 @@ func TestHealingAtOctaviasQuota(t *testing.T) {
 	t.Parallel()
 	s := newTenant(t, "member", "load-balancer_member")
 	s.admin.call(http.MethodPut, "load-balancer", "v2/lbaas/quotas/"+s.project, object{"quota": object{"member": 2}}, nil)
-	pool, g := s.newPool(), playGuests(s.site)
+	pool, g := s.newPool(s.name), playGuests(s.site)
 	bellows := s.deploy("min: 2, max: 2", "load_balancer: {pool: NAME, port: "+guestPort+", drain: 2s}").serve(2 * time.Second)
 	members := s.awaitSize(2)
 	s.awaitPool(pool, members)
@@ -110,22 +110,22 @@ func (s *site) changeBalancer(method, path string, in, out any) {
 	})
 }
 
-// newBarePool makes a load balancer with a pool of the site's name, and returns the id of each.
-func (s *site) newBarePool() (balancer, pool string) {
+// newBarePool makes a load balancer with a pool, and returns the id of each.
+func (s *site) newBarePool(name string) (balancer, pool string) {
 	var made struct{ Loadbalancer, Pool struct{ ID string } }
 	s.changeBalancer(http.MethodPost, "loadbalancers", object{"loadbalancer": object{"vip_subnet_id": s.subnet}}, &made)
 	s.Cleanup(func() {
 		s.changeBalancer(http.MethodDelete, "loadbalancers/"+made.Loadbalancer.ID+"?cascade=true", nil, nil)
 	})
 	s.changeBalancer(http.MethodPost, "pools", object{"pool": object{
-		"name": s.name, "loadbalancer_id": made.Loadbalancer.ID, "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN",
+		"name": name, "loadbalancer_id": made.Loadbalancer.ID, "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN",
 	}}, &made)
 	return made.Loadbalancer.ID, made.Pool.ID
 }
 
 // newPool is newBarePool with a listener and a monitor. It returns the path of the pool's members.
-func (s *site) newPool() string {
-	balancer, pool := s.newBarePool()
+func (s *site) newPool(name string) string {
+	balancer, pool := s.newBarePool(name)
 	s.changeBalancer(http.MethodPost, "listeners", object{"listener": object{
 		"loadbalancer_id": balancer, "default_pool_id": pool, "protocol": "HTTP", "protocol_port": 80,
 	}}, nil)
@@ -152,7 +152,7 @@ func (s *site) awaitPool(path string, servers []server) {
 	s.Helper()
 	var want []string
 	for _, m := range servers {
-		want = append(want, m.Addresses[s.name][0].Addr+" ONLINE enabled=true")
+		want = append(want, m.address(s)+" ONLINE enabled=true")
 	}
 	slices.Sort(want)
 	await(s, time.Second, func() string {

@@ -125,10 +125,13 @@ func readRecords(raw json.RawMessage, depth int) (Delivery, error) {
 	return d, nil
 }
 
+// maxConfirmation bounds a topic's ARN and its token together. A bound within a pattern would take milliseconds to compile at each cold start.
+const maxConfirmation = 1400
+
 // These match only what is safe to paste into a shell.
 var (
-	topicARN   = regexp.MustCompile(`^arn:[a-z-]{3,20}:sns:([a-z][a-z\d-]{1,40}):\d{12}:[\w.-]{1,256}$`)
-	topicToken = regexp.MustCompile(`^[[:alnum:]]{1,1000}$`)
+	topicARN   = regexp.MustCompile(`^arn:[a-z-]+:sns:([a-z][a-z\d-]+):\d{12}:[\w.-]+$`)
+	topicToken = regexp.MustCompile(`^[[:alnum:]]+$`)
 )
 
 // fromTopic reads the envelope that SNS puts around a message for a queue or a server.
@@ -137,7 +140,7 @@ func fromTopic(body []byte, depth int) (event.Payload, error) {
 	if err := jsonerr.Unmarshal(body, &n); err != nil {
 		return event.Payload{}, fmt.Errorf("not a valid SNS envelope: %w", err)
 	}
-	if n.Type == "SubscriptionConfirmation" && topicARN.MatchString(n.TopicARN) && topicToken.MatchString(n.Token) {
+	if n.Type == "SubscriptionConfirmation" && len(n.TopicARN)+len(n.Token) <= maxConfirmation && topicARN.MatchString(n.TopicARN) && topicToken.MatchString(n.Token) {
 		// Its SubscribeURL is not fetched, since any sender could name any address there.
 		return ignored("an SNS topic asks to send here; to agree, run: aws sns confirm-subscription --region %s --topic-arn %s --token %s",
 			topicARN.FindStringSubmatch(n.TopicARN)[1], n.TopicARN, n.Token), nil

@@ -13,7 +13,7 @@ import (
 )
 
 // subscriptionShape takes a name, or the path that Terraform has as a subscription's id.
-var subscriptionShape = regexp.MustCompile(`^(?:projects/([^/]+)/subscriptions/)?([a-zA-Z][\w.~+%-]{2,254})$`)
+var subscriptionShape = regexp.MustCompile(`^(?:projects/([^/]+)/subscriptions/)?([a-zA-Z][\w.~+%-]{2,})$`)
 
 type subscriptionKeys struct {
 	field.Place  `doc:"The unacknowledged messages of a Pub/Sub subscription."`
@@ -63,7 +63,7 @@ func ownProject(project string) string {
 
 func (k subscriptionKeys) locate(resource *cloud.Resource) (project, name string) {
 	m := subscriptionShape.FindStringSubmatch(k.Subscription)
-	if m == nil {
+	if m == nil || len(m[2]) > 255 {
 		k.At("subscription").Faultf("%.80q is not a subscription; write its name, or projects/PROJECT/subscriptions/NAME", k.Subscription)
 		return "", ""
 	}

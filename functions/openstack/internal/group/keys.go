@@ -22,7 +22,7 @@ const (
 	maxUserData = 65535 / 4 * 3
 )
 
-var metadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
+var metadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]+$`)
 
 // Keys are those of the kind in a policy file.
 type Keys struct {
@@ -172,7 +172,7 @@ func (k templateKeys) metadata() map[string]string {
 		switch {
 		case slices.Contains([]string{templateKey, slotKey, batchKey, fallbackKey}, item.Name):
 			item.At.Faultf("is written by Bellows; remove it")
-		case !metadataKey.MatchString(item.Name):
+		case !metadataKey.MatchString(item.Name) || len(item.Name) > maxItem:
 			item.At.Faultf("Nova takes only ASCII letters, digits, spaces and _:.- in a key, up to %d of them", maxItem)
 		case utf8.RuneCountInString(string(item.Value)) > maxItem:
 			item.At.Faultf("is longer than the %d characters that Nova takes", maxItem)

@@ -103,6 +103,9 @@ func (c *Catalog) finish(groups []*Group) {
 			catalog.Finish(managed(groups))
 		}
 	}
+	for _, g := range groups {
+		g.resourceKeys = field.Place{} // It holds part of the syntax tree.
+	}
 }
 
 // chores returns the providers' chores for these groups.

@@ -72,16 +72,16 @@ type step struct {
 	Effects
 }
 
-// Step brings a record up to date with what was observed, and decides.
+// Step returns the next version of a record: up to date with what was observed, and with a decision. It leaves r as it is.
 // Its error is ErrOutdated, ErrSuperseded or ErrLive, and then nothing is to be stored.
-func Step(r Record, in Inputs) (Record, Effects, error) {
+func Step(r *Record, in Inputs) (*Record, *Effects, error) {
 	if err := r.GivesWay(in.Group, in.Now); err != nil {
-		return r, Effects{}, err
+		return nil, nil, err
 	}
 	if in.Outdated || r.Epoch != in.Epoch || in.Err == nil && !r.Linked(in.Group, in.Key(in.Group)) {
-		return r, Effects{}, ErrOutdated
+		return nil, nil, ErrOutdated
 	}
-	s := &step{Record: r, in: in}
+	s := &step{Record: *r, in: in}
 	s.evaluatedBy(in.Group, in.Now)
 	s.State = in.withAnswers(s.State)
 	s.Prune, s.Entries = s.pruneDue(in.Group.Keep, in.Now), r.silence(in.Group, in.ID, in.Now)
@@ -114,7 +114,7 @@ func Step(r Record, in Inputs) (Record, Effects, error) {
 		s.Entries = append(s.Entries, s.note(s.Result)...)
 	}
 	s.Latest = new(s.Result.WithoutInputs())
-	return s.Record, s.Effects, nil
+	return &s.Record, &s.Effects, nil
 }
 
 func (s *step) fail(outcome Outcome, why string) {

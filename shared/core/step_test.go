@@ -35,18 +35,18 @@ func seeing(r core.Record, size int, after time.Duration) core.Inputs {
 }
 
 // step runs twice, to show that the result depends on the arguments alone and that they are left as they were.
-func step(t *testing.T, r core.Record, in core.Inputs, want core.Outcome) (core.Record, core.Effects) {
+func step(t *testing.T, r core.Record, in core.Inputs, want core.Outcome) (core.Record, *core.Effects) {
 	t.Helper()
 	before, _ := json.Marshal(r)
-	next, effects, err := core.Step(r, in)
-	again, effectsAgain, _ := core.Step(r, in)
+	next, effects, err := core.Step(&r, in)
+	again, effectsAgain, _ := core.Step(&r, in)
 	if after, _ := json.Marshal(r); string(after) != string(before) || !reflect.DeepEqual(next, again) || !reflect.DeepEqual(effects, effectsAgain) {
 		t.Fatalf("the step is not pure: its record went from %s to %s", before, after)
 	}
 	if err != nil || effects.Result.Outcome != want {
-		t.Fatalf("got %+v, %v; want %s", effects.Result, err, want)
+		t.Fatalf("got %+v, %v; want %s", effects, err, want)
 	}
-	return next, effects
+	return *next, effects
 }
 
 func TestAnOrderIsEnteredWithItsReply(t *testing.T) {
@@ -54,11 +54,11 @@ func TestAnOrderIsEnteredWithItsReply(t *testing.T) {
 	if placed.Order == nil || placed.Order.Size != 6 || len(placed.Entries) != 0 {
 		t.Fatalf("the effects are %+v", placed)
 	}
-	entries, err := r.Replied(&placed, core.Reply{At: noon.Add(time.Second)})
+	entries, err := r.Replied(placed, core.Reply{At: noon.Add(time.Second)})
 	if err != nil || len(entries) != 1 || entries[0].Outcome != core.Resized {
 		t.Fatalf("the reply entered %+v, %v", entries, err)
 	}
-	if _, err := r.Replied(&placed, core.Reply{At: noon.Add(time.Second)}); !errors.Is(err, core.ErrUnchanged) {
+	if _, err := r.Replied(placed, core.Reply{At: noon.Add(time.Second)}); !errors.Is(err, core.ErrUnchanged) {
 		t.Errorf("a second reply gave %v", err)
 	}
 	r, _ = step(t, r, seeing(r, 4, 5*time.Second), core.Waiting)
@@ -79,7 +79,7 @@ func TestAnOrderWithNoReplyIsSettledAfterItsLease(t *testing.T) {
 func TestAnObservationFromBeforeAnOrderIsOutdated(t *testing.T) {
 	early := seeing(linked(), 4, time.Second)
 	ordered, _ := step(t, linked(), seeing(linked(), 4, 0), core.Unanswered)
-	if _, _, err := core.Step(ordered, early); !errors.Is(err, core.ErrOutdated) {
+	if _, _, err := core.Step(&ordered, early); !errors.Is(err, core.ErrOutdated) {
 		t.Errorf("got %v", err)
 	}
 }

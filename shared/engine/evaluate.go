@@ -26,18 +26,22 @@ func (e *Engine) evaluate(ctx context.Context, g *group, stored *snapshot, readi
 		}
 	}
 
-	var effects core.Effects
+	var effects *core.Effects
 	for range maxObservations {
 		var observed *core.Observed
 		if stored, observed, err = e.observe(ctx, g, stored, reading); err != nil {
 			return core.Entry{}, err
 		}
-		stored, err = e.commitAnnounced(ctx, g, stored, func(r *core.Record) (_ []core.Entry, err error) {
-			if r.State, err = e.withModels(ctx, g, r); err != nil {
+		stored, err = e.commitAnnounced(ctx, g, stored, func(r *core.Record) ([]core.Entry, error) {
+			if err := e.restoreModels(ctx, g, r); err != nil {
 				return nil, err
 			}
-			*r, effects, err = core.Step(*r, core.Inputs{Group: g.definition(), Now: e.now(), ID: e.options.NewID(), Observed: observed})
-			return effects.Entries, err
+			next, stepped, err := core.Step(r, core.Inputs{Group: g.definition(), Now: e.now(), ID: e.options.NewID(), Observed: observed})
+			if err != nil {
+				return nil, err
+			}
+			*r, effects = *next, stepped
+			return effects.Entries, nil
 		})
 		if reading = nil; !errors.Is(err, core.ErrOutdated) {
 			break
@@ -50,7 +54,7 @@ func (e *Engine) evaluate(ctx context.Context, g *group, stored *snapshot, readi
 
 	e.call(ctx, g, effects.Calls)
 	if effects.Order != nil {
-		stored, effects.Result, effects.Entries = e.resize(ctx, g, stored, &effects)
+		stored, effects.Result, effects.Entries = e.resize(ctx, g, stored, effects)
 	}
 	e.announce(g, stored, effects.Entries)
 	if effects.Emptied {

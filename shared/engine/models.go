@@ -29,36 +29,37 @@ type savedModels struct {
 	Models policy.Models `json:"models"`
 }
 
-// withModels returns the state of a committed record with its models restored. It saves them if they are due.
-func (e *Engine) withModels(ctx context.Context, g *group, r *core.Record) (policy.State, error) {
+// restoreModels puts the models back in a copy of a committed record. It saves them if they are due.
+func (e *Engine) restoreModels(ctx context.Context, g *group, r *core.Record) error {
 	if !r.State.HasModels() {
-		return r.State, nil
+		return nil
 	}
 	name := ModelsKey(r.Key)
 	stored, err := e.read(ctx, name)
 	if err != nil {
-		return r.State, err
+		return err
 	}
 	var saved savedModels
 	damage := core.Decode(stored.Data, &saved, &saved.Format)
 	if saved.Format > core.Format {
-		return r.State, fmt.Errorf("the record %q %w; it was left as it is", name, damage)
+		return fmt.Errorf("the record %q %w; it was left as it is", name, damage)
 	} else if damage != nil {
 		saved.Models = nil
 	}
-	state, lost := r.State.Restored(saved.Models)
+	var lost []string
+	r.State, lost = r.State.Restored(saved.Models)
 	for _, rule := range lost {
 		e.options.Log.WarnContext(ctx, "what a rule had learnt is missing or damaged, so it learns again", "group", g.name, "rule", rule)
 	}
 
-	models, shorter := state.ModelsToSave()
+	models, shorter := r.State.ModelsToSave()
 	if models == nil {
-		return state, nil
+		return nil
 	}
 	if _, err = e.writeJSON(ctx, name, stored.Version, savedModels{core.Format, models}); err == nil {
-		return shorter, nil
+		r.State = shorter
 	} else if !errors.Is(err, store.ErrConflict) {
 		e.options.Log.WarnContext(ctx, "what a rule has learnt stays in its group's record for now", "group", g.name, "error", core.Clip(err.Error()))
 	}
-	return state, nil
+	return nil
 }

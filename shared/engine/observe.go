@@ -65,9 +65,10 @@ type reads struct {
 	group     *group
 	observed  core.Observed
 	resource  *batch.Future[cloud.Observation]
-	readings  map[string]*batch.Future[policy.Reading]
-	answers   map[string]*batch.Future[*cloud.AlarmAnswer]
 	histories []*batch.Future[struct{}]
+	// readings and answers are in the order of the group's rules and alarms. One that is not asked for is nil.
+	readings []*batch.Future[policy.Reading]
+	answers  []*batch.Future[*cloud.AlarmAnswer]
 }
 
 func (e *Engine) planReads() *readPlan {
@@ -90,14 +91,14 @@ func (p *readPlan) add(g *group, r *core.Record, allAlarms bool) *reads {
 		group:    g,
 		observed: core.Observed{Began: p.began, Asked: p.began, Epoch: r.Epoch, State: r.State},
 		resource: p.addResource(g.Resource, r.View(&g.fixed, p.began)),
-		readings: make(map[string]*batch.Future[policy.Reading], len(g.Queries)),
-		answers:  map[string]*batch.Future[*cloud.AlarmAnswer]{},
+		readings: make([]*batch.Future[policy.Reading], len(g.Policy.Rules)),
+		answers:  make([]*batch.Future[*cloud.AlarmAnswer], len(g.fixed.Alarms)),
 	}
 	for i := range g.Policy.Rules {
 		rule := &g.Policy.Rules[i]
 		if query := p.engine.Query(g.Group, rule.Name); query != nil {
 			hung := timedOut(r.Latest, rule.Name)
-			planned.readings[rule.Name] = p.addQuery(query, hung)
+			planned.readings[i] = p.addQuery(query, hung)
 			if !hung && query.HasHistory() && r.State.WantsHistory(rule) {
 				planned.histories = append(planned.histories, p.addHistory(g, rule, query))
 			}
@@ -107,10 +108,10 @@ func (p *readPlan) add(g *group, r *core.Record, allAlarms bool) *reads {
 	if planned.observed.Askable = alarms != nil; alarms == nil {
 		return planned
 	}
-	for _, name := range g.fixed.Alarms {
+	for i, name := range g.fixed.Alarms {
 		unverified := r.State.UnverifiedAt(name)
 		if allAlarms || !unverified.IsZero() {
-			planned.answers[name] = p.addAlarm(alarms, name)
+			planned.answers[i] = p.addAlarm(alarms, name)
 		}
 		// The event was stored before asking began, whatever its receiver's clock said.
 		if unverified.After(planned.observed.Asked) {
@@ -177,8 +178,8 @@ func (r *reads) wait() *core.Observed {
 		o.Problems = append(o.Problems, o.Resource.Problem)
 	}
 	o.Readings = make(map[string]policy.Reading, len(r.readings))
-	for _, rule := range r.group.Policy.Rules {
-		if pending := r.readings[rule.Name]; pending != nil {
+	for i, rule := range r.group.Policy.Rules {
+		if pending := r.readings[i]; pending != nil {
 			reading, err := pending.Wait()
 			if err != nil {
 				reading = policy.Reading{Failure: core.Clip(err.Error())}
@@ -199,10 +200,10 @@ func (r *reads) wait() *core.Observed {
 
 func (r *reads) waitForAlarms() (failure error) {
 	o := &r.observed
-	for _, name := range r.group.fixed.Alarms {
+	for i, name := range r.group.fixed.Alarms {
 		if !o.Askable {
 			o.Answers = append(o.Answers, core.Answer{Name: name})
-		} else if pending := r.answers[name]; pending != nil {
+		} else if pending := r.answers[i]; pending != nil {
 			if said, err := pending.Wait(); err != nil {
 				failure = err
 			} else {

@@ -78,7 +78,10 @@ func (e *Engine) tick(ctx context.Context, unread error) Report {
 			for i, d := range groups {
 				reading := plan.add(d.group, &d.known.Record, true)
 				groups[i].known = nil
-				wg.Go(func() {
+				wg.Add(1)
+				// Most groups are waiting for their turn at the cloud, and need no goroutine until then.
+				reading.resource.Then(func() {
+					defer wg.Done()
 					defer func() { <-inFlight }()
 					defer d.group.ticking.Store(false)
 					result, err := e.evaluate(ctx, d.group, d.known, reading)

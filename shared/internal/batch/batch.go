@@ -14,7 +14,11 @@ import (
 type Future[T any] struct {
 	done   chan struct{}
 	result cloud.Result[T]
+	then   func()
 }
+
+// Then has do run in a goroutine of its own once the call has ended. It must come before the calls are started.
+func (f *Future[T]) Then(do func()) { f.then = do }
 
 // Wait returns once the call has ended, which it does within its time-out.
 func (f *Future[T]) Wait() (T, error) {
@@ -108,4 +112,9 @@ func (c *call[I, T]) finish(results []cloud.Result[T], err error) {
 		}
 	}
 	close(c.done)
+	for _, f := range c.futures {
+		if f.then != nil {
+			go f.then()
+		}
+	}
 }

@@ -127,3 +127,49 @@ func TestALoadBalancedRollOfTenKeepsTenOnline(t *testing.T) {
 		t.Error("want ten joins in the log, and no 409")
 	}
 }
+
+func TestTheBootVolumeOfAFailedBuildIsRemoved(t *testing.T) {
+	t.Parallel()
+	s := newTenant(t, "member")
+	d := s.deploy("min: 1, max: 1", "boot_volume: {size: 1, type: lab.broken}")
+	d.serve(2 * time.Second).awaitLog("did not finish being created")
+	d.run("pin", "web", "0", "--for", "1h", "--force")
+	s.wantNoLeftovers(s.awaitSize(0))
+	await(t, 2*time.Second, func() string {
+		var reply struct{ Volumes []part }
+		s.call(http.MethodGet, "volumev3", "volumes/detail", nil, &reply)
+		return unless(len(reply.Volumes) == 0, "volumes are left: %+v", reply.Volumes)
+	})
+}
+
+// The template stays the same throughout, since a new one would clear the zones' failures.
+func TestAnUnknownVolumeTypeCountsAgainstNoZone(t *testing.T) {
+	t.Parallel()
+	s, admin := newSite(t), login(t, credentials(t, "lab-admin"))
+	d := deploy(t, s.policy("min: 2, max: 2", "availability_zones: [zone-1, zone-2], boot_volume: {size: 1, type: NAME}", ""))
+	d.serve(2 * time.Second).awaitLog("could not be found")
+	admin.call(http.MethodPost, "volumev3", "types", object{"volume_type": object{"name": s.name}}, nil)
+	if all := s.awaitSize(2); all[0].Zone == all[1].Zone {
+		t.Errorf("both members are in %s", all[0].Zone)
+	}
+	s.wantCreated(2)
+}
+
+func TestADrainingMemberThatIsProtectedGetsItsTrafficBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	pool := s.newPool(s.name)
+	playGuests(s)
+	d := deploy(t, s.policy("min: 1, max: 1, warmup: 1s", "load_balancer: {pool: NAME, port: "+guestPort+", drain: 1h}", ""))
+	d.serve(2 * time.Second)
+	all := s.awaitSize(1)
+	s.awaitPool(pool, all)
+	d.run("pin", "web", "0", "--for", "1h", "--force")
+	await(t, time.Second, func() string {
+		got := s.poolMembers(pool)
+		return unless(len(got) == 1 && !got[0].Enabled, "the pool has %+v", got)
+	})
+	d.run("member", "protect", "web", all[0].Name)
+	s.awaitPool(pool, all)
+	s.wantCreated(1)
+}

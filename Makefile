@@ -1,4 +1,4 @@
-# Each file in mk/ adds its own targets to E2E, BENCH, DIST and CHECKS.
+# Each file in mk/ adds its own targets to E2E, E2E_ON_OPENSTACK, BENCH, DIST and CHECKS.
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
@@ -26,9 +26,9 @@ demo:
 test:
 	go test -timeout 30m ./...
 
-# The race detector needs a C compiler.
+# The race detector needs a C compiler. The policy starts no goroutine, and its long tests would take minutes under it.
 race:
-	CGO_ENABLED=1 go test -race -short ./shared/...
+	CGO_ENABLED=1 go test -race -short $$(go list ./shared/... | grep -v /shared/policy)
 
 lint: $(LINT)
 	go vet -tags $(TAGS) ./...
@@ -39,7 +39,9 @@ $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
+# The OpenStack lab takes a minute to start, so the suites that use it share one start.
 e2e: $(E2E)
+	test/openstack/with-lab $(MAKE) $(E2E_ON_OPENSTACK)
 
 bench: $(BENCH)
 

@@ -1,4 +1,4 @@
-E2E += e2e-infra
+E2E_ON_OPENSTACK += e2e-infra
 .PHONY: e2e-infra
 
 # The tests mostly wait for the labs, so they run side by side. Google's needs the Firestore emulator: see docs/gcp.md.

@@ -1,4 +1,4 @@
-E2E += e2e-openstack
+E2E_ON_OPENSTACK += e2e-openstack
 BENCH += bench-openstack
 .PHONY: e2e-openstack bench-openstack
 

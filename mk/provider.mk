@@ -8,7 +8,7 @@ DOCS_VERSION := v0.25.0
 PROVIDER_TOOLS := LAB_TERRAFORM=1.15.5 test/labs/tofu-offline terraform bellows openstack
 
 DIST += $(PROVIDER_ZIPS) $(PROVIDER)_manifest.json $(PROVIDER)_SHA256SUMS
-E2E += e2e-provider
+E2E_ON_OPENSTACK += e2e-provider
 .PHONY: provider provider-docs e2e-provider
 
 provider: $(PROVIDER_HERE)

@@ -25,7 +25,8 @@ const (
 )
 
 // Each group has an alarm and a metric, so an evaluation reads both the resource and CloudWatch.
-const rules = "min: 1, max: 20, rules: {up: {alarm: high, add: 2}, load: {metric: {source: cloudwatch, namespace: N, name: M}, per_unit: 9}}"
+// The alarm sets a size, since a step would wait for units that never run here.
+const rules = "min: 1, max: 20, rules: {up: {alarm: high, set: 6}, load: {metric: {source: cloudwatch, namespace: N, name: M}, per_unit: 9}}"
 
 var kinds = []struct{ name, resource, resize string }{
 	{"ecs-service", "cluster: prod, service: web", "UpdateService"},

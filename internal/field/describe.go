@@ -179,6 +179,7 @@ func describe(goType reflect.Type) Type {
 
 // addFields adds the keys of a struct, which lies at the given index within t's own.
 func (t *Type) addFields(goType reflect.Type, within []int) {
+	t.Keys = slices.Grow(t.Keys, goType.NumField())
 	for i := range goType.NumField() {
 		f, index := goType.Field(i), append(slices.Clone(within), i)
 		switch {
@@ -253,10 +254,17 @@ func (t *Type) measure(text string) float64 {
 	return x
 }
 
-var quotedCode = regexp.MustCompile(`(^|[ (\[])'([^']+)'`)
-
 // markdown turns 'quoted words' into code, since a tag cannot hold a backtick.
-func markdown(text string) string { return quotedCode.ReplaceAllString(text, "$1`$2`") }
+// It runs for every key at a function's cold start, where a regular expression would be slow.
+func markdown(text string) string {
+	out, inCode := []byte(text), false
+	for i, c := range out {
+		if c == '\'' && (inCode || i == 0 || strings.Contains(" ([", text[i-1:i])) {
+			out[i], inCode = '`', !inCode
+		}
+	}
+	return string(out)
+}
 
 var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
 

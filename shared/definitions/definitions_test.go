@@ -84,6 +84,15 @@ func TestATickWithNoChangeTakesOneMoreRead(t *testing.T) {
 	}
 }
 
+func TestAColdStartReadsTheIndexOnce(t *testing.T) {
+	r := newRig(t)
+	r.put(5, "")
+	r.calls = nil
+	if err := r.deploy("{}").Refresh(t.Context()); err != nil || strings.Count(fmt.Sprint(r.calls), "load groups") != 1 {
+		t.Errorf("the calls were %q, and the error %v", r.calls, err)
+	}
+}
+
 func TestGoingBackToAnEarlierDefinitionActsAtOnceInANewProcess(t *testing.T) {
 	r := newRig(t)
 	r.pool.Consistent = true

@@ -61,6 +61,7 @@ func (s *Source) Current() *config.Config { return s.View().Config }
 
 // Refresh reads the store's groups, which takes one read unless they have changed. After an error the last ones stay.
 func (s *Source) Refresh(ctx context.Context) error {
+	before := s.snapshot.Load()
 	stored, err := load(ctx, s.store, IndexKey)
 	if err != nil || s.snapshot.Load().isCurrent(stored) {
 		return err
@@ -73,8 +74,11 @@ func (s *Source) Refresh(ctx context.Context) error {
 	const maxTries = 5
 	known := s.snapshot.Load()
 	for try := range maxTries {
-		if stored, err = load(ctx, s.store, IndexKey); err != nil {
-			return err
+		// The reading above serves only the snapshot from before it. Any other may be newer.
+		if known != before {
+			if stored, err = load(ctx, s.store, IndexKey); err != nil {
+				return err
+			}
 		}
 		if known.isCurrent(stored) || try > 0 && known.version == stored.Version {
 			break

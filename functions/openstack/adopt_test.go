@@ -16,8 +16,8 @@ import (
 func (w *world) leftAlone(s fake.Server) func() {
 	return func() {
 		w.Helper()
-		_, seated := w.seatOf(s)
-		if seated || w.count(func(o fake.Server) bool { return o.ID == s.ID && !o.Deleting && slices.Equal(o.Tags, s.Tags) }) != 1 {
+		_, inPool := w.poolMemberOf(s)
+		if inPool || w.count(func(o fake.Server) bool { return o.ID == s.ID && !o.Deleting && slices.Equal(o.Tags, s.Tags) }) != 1 {
 			w.Fatalf("%s was not left alone; actions: %v", s.Name, w.actions)
 		}
 	}

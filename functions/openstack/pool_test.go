@@ -12,7 +12,7 @@ import (
 
 const balanced = "load_balancer: {pool: web, port: 8080, subnet: private, drain: 1m}"
 
-func (w *world) seatOf(s fake.Server) (fake.Member, bool) {
+func (w *world) poolMemberOf(s fake.Server) (fake.Member, bool) {
 	all := w.Members()
 	if i := slices.IndexFunc(all, func(m fake.Member) bool { return m.Name == "bellows:web/"+s.ID }); i >= 0 {
 		return all[i], true
@@ -24,7 +24,7 @@ func (w *world) seatOf(s fake.Server) (fake.Member, bool) {
 func (w *world) wantPoolInStep() {
 	w.Helper()
 	for _, s := range w.members() {
-		if m, _ := w.seatOf(s); m.Address != s.Address || m.Port != 8080 || m.Weight != 1 || !m.Enabled || m.Subnet != fake.ID(fake.Network) {
+		if m, _ := w.poolMemberOf(s); m.Address != s.Address || m.Port != 8080 || m.Weight != 1 || !m.Enabled || m.Subnet != fake.ID(fake.Network) {
 			w.Fatalf("%s at %s is in the pool as %+v", s.Name, s.Address, m)
 		}
 	}
@@ -52,13 +52,13 @@ func TestLoadBalancer(t *testing.T) {
 		w.pin(1)
 		var drained time.Duration
 		w.run(4*time.Minute, func() {
-			seat, seated := w.seatOf(old[0])
+			member, inPool := w.poolMemberOf(old[0])
 			switch {
-			case seated && !w.exists(old[0]):
+			case inPool && !w.exists(old[0]):
 				w.Fatal("the server was deleted while it was in the pool")
-			case seated && seat.Weight == 0:
+			case inPool && member.Weight == 0:
 				drained += tick
-			case !seated && drained < 80*time.Second:
+			case !inPool && drained < 80*time.Second:
 				w.Fatalf("it left the pool %v after the drain was asked for", drained)
 			}
 			w.fixed(2, balanced)
@@ -85,7 +85,7 @@ func TestLoadBalancer(t *testing.T) {
 		w.wantWhole(3)
 		w.wantPoolInStep()
 	})
-	simulate(t, "an address that passes to a new server is seated anew", func(w *world) {
+	simulate(t, "an address that passes to a new server joins the pool anew", func(w *world) {
 		old := w.established(3, balanced)[0]
 		w.RemoveServer(old.ID)
 		w.AddServer(fake.Server{Name: "heir", Address: old.Address, Tags: old.Tags})
@@ -152,7 +152,7 @@ func TestRequestsReachOnlyServersThatCanTakeThem(t *testing.T) {
 			old := w.established(2, balanced)
 			w.pin(1)
 			w.run(time.Minute, w.keeps(old...), func() {
-				if _, seated := w.seatOf(old[0]); !seated || w.GetsRequests(old[0].Address) || !w.GetsRequests(old[1].Address) {
+				if _, inPool := w.poolMemberOf(old[0]); !inPool || w.GetsRequests(old[0].Address) || !w.GetsRequests(old[1].Address) {
 					w.Fatalf("the pool has %+v", w.Members())
 				}
 			})

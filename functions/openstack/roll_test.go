@@ -26,7 +26,7 @@ func TestRoll(t *testing.T) {
 		w.established(6, base)
 		w.fixed(6, base+rolled)
 		w.run(20*time.Minute, w.atMost(8), func() {
-			if n := w.count(func(s fake.Server) bool { seat, _ := w.seatOf(s); return working(s) && seat.Weight > 0 }); n < 6 {
+			if n := w.count(func(s fake.Server) bool { member, _ := w.poolMemberOf(s); return working(s) && member.Weight > 0 }); n < 6 {
 				w.Fatalf("%d servers take traffic; actions: %v", n, w.actions)
 			}
 		})

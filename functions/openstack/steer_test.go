@@ -40,9 +40,9 @@ func (w *world) drainedFirst(s fake.Server) func() {
 	var drained time.Duration
 	return func() {
 		w.Helper()
-		if _, seated := w.seatOf(s); seated && !w.GetsRequests(s.Address) {
+		if _, inPool := w.poolMemberOf(s); inPool && !w.GetsRequests(s.Address) {
 			drained += tick
-		} else if !seated && drained < time.Minute {
+		} else if !inPool && drained < time.Minute {
 			w.Fatalf("%s left the pool after a drain of %v", s.Name, drained)
 		}
 	}

@@ -97,8 +97,8 @@ type Stack struct {
 // pauses outlast a quota that is counted by the minute.
 var pauses = []time.Duration{time.Second, 4 * time.Second, 16 * time.Second, time.Minute}
 
-// Patiently repeats a read while the cloud throttles it, once after each of the pauses.
-func Patiently[T any](ctx context.Context, read func() (T, error)) (result T, err error) {
+// RetryThrottled repeats a read while the cloud throttles it, once after each of the pauses.
+func RetryThrottled[T any](ctx context.Context, read func() (T, error)) (result T, err error) {
 	err = retry.Do(ctx, pauses, func() (bool, error) {
 		result, err = read()
 		return cloud.IsThrottle(err), err

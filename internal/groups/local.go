@@ -32,7 +32,7 @@ type Local struct {
 
 // OnStore returns the service of a program that runs no group. The user's name goes into the history.
 func OnStore(s store.Store, user string, providers ...cloud.Provider) Local {
-	source := definitions.ForOnlooker(nil, s, providers...)
+	source := definitions.ForCommand(nil, s, providers...)
 	return Local{Engine: engine.New(source, s, engine.Options{OneOff: true}).As(engine.Caller{Name: user}), Source: source}
 }
 

@@ -105,7 +105,7 @@ func TestGoingBackToAnEarlierDefinitionActsAtOnceInANewProcess(t *testing.T) {
 func TestABadDefinitionStopsNoOtherGroup(t *testing.T) {
 	r := newRig(t)
 	r.put(5, "")
-	err := definitions.ForOnlooker(nil, r).Change(t.Context(), func(*definitions.View) (definitions.Change, error) {
+	err := definitions.ForCommand(nil, r).Change(t.Context(), func(*definitions.View) (definitions.Change, error) {
 		return definitions.Change{Put: &definitions.Definition{Name: "bad", Group: `{"resource": {"kind": "newer"}, "min": 1, "max": 1}`}}, nil
 	})
 	if err != nil {
@@ -145,12 +145,12 @@ func TestThePublishedPolicyHasNoSecretAndTheSameFingerprints(t *testing.T) {
 	r := newRig(t)
 	e := r.deploy("x-note: hunter2\nnotify: {url: 'http://127.0.0.1:1/hunter2', events: [degraded]}\ngroups: {web: {resource: {kind: pool}, min: 3, max: 0x10p0}}")
 	r.tick(e, 3, "")
-	onlooker := definitions.ForOnlooker(nil, r, r.pool)
-	if err := errors.Join(onlooker.Refresh(t.Context()), onlooker.View().Err); err != nil {
+	command := definitions.ForCommand(nil, r, r.pool)
+	if err := errors.Join(command.Refresh(t.Context()), command.View().Err); err != nil {
 		t.Fatal(err)
 	}
 	fingerprint := func(c *config.Config) string { return c.Group("web").Fingerprint }
-	if seen := onlooker.View().Settings; strings.Contains(string(seen.Text()), "hunter2") || fingerprint(seen) != fingerprint(e.Config()) {
+	if seen := command.View().Settings; strings.Contains(string(seen.Text()), "hunter2") || fingerprint(seen) != fingerprint(e.Config()) {
 		t.Errorf("the store has %s", seen.Text())
 	}
 }

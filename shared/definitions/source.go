@@ -18,7 +18,7 @@ import (
 // A Source is a config.Source of the policy file's groups and the store's. It is safe for concurrent use.
 type Source struct {
 	store store.Store
-	// file may be nil, and providers is set, only in a source from ForOnlooker.
+	// file may be nil, and providers is set, only in a source from ForCommand.
 	file      config.Source
 	providers []cloud.Provider
 
@@ -48,9 +48,9 @@ func ForDeployment(file config.Source, s store.Store) *Source {
 	return source
 }
 
-// ForOnlooker returns the source of a command that runs no group. It knows the deployment by what that has
+// ForCommand returns the source of a command that runs no group. It knows the deployment by what that has
 // published in the store. The file may be nil; otherwise its groups stand in place of the published ones.
-func ForOnlooker(file config.Source, s store.Store, providers ...cloud.Provider) *Source {
+func ForCommand(file config.Source, s store.Store, providers ...cloud.Provider) *Source {
 	source := ForDeployment(file, s)
 	source.providers = append([]cloud.Provider{}, providers...)
 	return source

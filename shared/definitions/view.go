@@ -20,7 +20,7 @@ type View struct {
 	// Settings is the policy under which the stored groups are loaded.
 	Settings *config.Config
 	Stored   map[string]*Stored
-	// Err is set if a source from ForOnlooker cannot tell what the deployment's policy is.
+	// Err is set if a source from ForCommand cannot tell what the deployment's policy is.
 	Err error
 
 	snapshot *snapshot

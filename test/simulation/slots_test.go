@@ -35,7 +35,7 @@ type slotLedger struct {
 
 // stirSlots plays the guests and the hook's receiver, stops a server, and kills a host.
 func (w *world) stirSlots(d dice) {
-	w.seats = slotLedger{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]bool{}}
+	w.slotLedger = slotLedger{map[string]string{}, map[string]string{}, map[string]bool{}, map[string]bool{}}
 	w.nova.SetGuest(w.answerAsGuest)
 	for _, mishap := range []func(*openstackfake.Server){
 		func(s *openstackfake.Server) { s.Status = "SHUTOFF" },
@@ -87,12 +87,12 @@ func (w *world) answerAsGuest(s openstackfake.Server, r *http.Request) int {
 	time.Sleep(d.upTo(8 * time.Second))
 	w.locked(func() {
 		w.logf("hook %s of server %s answers %d", call.Hook, call.Member.ID, status)
-		if first, repeated := w.seats.calls[key]; repeated && first != call.ID {
+		if first, repeated := w.slotLedger.calls[key]; repeated && first != call.ID {
 			w.breachf(10, "hook %s of server %s was repeated under another id", call.Hook, call.Member.ID)
 		} else if repeated {
 			w.tally["repeated hook"]++
 		}
-		w.seats.calls[key], w.seats.heard[key] = call.ID, w.seats.heard[key] || status == http.StatusOK
+		w.slotLedger.calls[key], w.slotLedger.heard[key] = call.ID, w.slotLedger.heard[key] || status == http.StatusOK
 	})
 	return status
 }
@@ -107,7 +107,7 @@ func (w *world) judgeSlotCreate(s openstackfake.Server, p *process) {
 		}
 	}
 	o := w.lastOrder()
-	switch before, refilled := w.seats.identity[s.Name]; {
+	switch before, refilled := w.slotLedger.identity[s.Name]; {
 	case !slices.ContainsFunc(o.work.Create, func(b batch) bool { return b.Name == s.Metadata["bellows:batch"] }):
 		w.breachf(3, "%s created server %s, which the order in flight does not name", p, s.ID)
 	case slices.ContainsFunc(w.nova.Servers(), func(other openstackfake.Server) bool { return other.Name == s.Name && other.ID != s.ID }):
@@ -118,16 +118,16 @@ func (w *world) judgeSlotCreate(s openstackfake.Server, p *process) {
 		w.tally["refilled slot"]++
 	}
 	w.judgeSending(o, p)
-	w.seats.identity[s.Name] = identity
+	w.slotLedger.identity[s.Name] = identity
 }
 
 // judgeSlotDelete wants a server that Bellows has seen running to be off, and its hook to have succeeded.
 func (w *world) judgeSlotDelete(s openstackfake.Server, p *process) {
 	switch {
-	case w.seats.calls[string(members.AfterCreate)+s.ID] == "":
-	case s.Status != "SHUTOFF" && !w.seats.fenced[s.ID]:
+	case w.slotLedger.calls[string(members.AfterCreate)+s.ID] == "":
+	case s.Status != "SHUTOFF" && !w.slotLedger.fenced[s.ID]:
 		w.breachf(10, "%s deleted server %s, which was %s", p, s.ID, s.Status)
-	case !w.seats.heard[string(members.BeforeDelete)+s.ID]:
+	case !w.slotLedger.heard[string(members.BeforeDelete)+s.ID]:
 		w.breachf(10, "%s deleted server %s before its hook had succeeded", p, s.ID)
 	}
 }
@@ -140,7 +140,7 @@ func (w *world) endSlots(d dice) {
 	whole := func() (ok bool) {
 		w.locked(func() {
 			served := w.members(func(s openstackfake.Server) bool {
-				return s.Status == "ACTIVE" && !s.HostDead && w.seats.heard[string(members.AfterCreate)+s.ID] && w.floats(s)
+				return s.Status == "ACTIVE" && !s.HostDead && w.slotLedger.heard[string(members.AfterCreate)+s.ID] && w.floats(s)
 			})
 			ok = len(served) == size && len(w.nova.Servers()) == size+1
 		})
@@ -177,7 +177,7 @@ func (w *world) seeToDeadHost(s openstackfake.Server, revives bool) {
 			w.nova.ChangeServer(s.ID, func(s *openstackfake.Server) { s.HostDead = false })
 		} else {
 			w.nova.Fence(s.ID)
-			w.seats.fenced[s.ID] = true
+			w.slotLedger.fenced[s.ID] = true
 			w.tally["fenced host"]++
 		}
 	})

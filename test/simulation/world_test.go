@@ -50,7 +50,7 @@ type world struct {
 	writes, heard []*write
 	orders        map[string]*order
 	servers       serverLedger
-	seats         slotLedger
+	slotLedger    slotLedger
 	damaged       bool
 
 	outcome

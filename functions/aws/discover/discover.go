@@ -52,7 +52,7 @@ func Find(ctx context.Context, o Options) (discovery.Found, error) {
 func list[T any](ctx context.Context, s *finder, what, permission string, page func(token *string) ([]T, *string, error)) (all []T, complete bool) {
 	for token := (*string)(nil); s.fatal == nil; {
 		var next *string
-		items, err := discovery.Patiently(ctx, func() (items []T, err error) {
+		items, err := discovery.RetryThrottled(ctx, func() (items []T, err error) {
 			items, next, err = page(token)
 			return items, account.Classify(err)
 		})

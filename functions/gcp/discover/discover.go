@@ -53,7 +53,7 @@ func (s *finder) read(ctx context.Context, what, permission string, list func() 
 	if s.fatal != nil {
 		return false
 	}
-	_, err := discovery.Patiently(ctx, func() (struct{}, error) {
+	_, err := discovery.RetryThrottled(ctx, func() (struct{}, error) {
 		if err := list(); err != nil {
 			return struct{}{}, api.Explain("list "+what, err)
 		}

@@ -62,7 +62,7 @@ func (st stack) path() string {
 }
 
 func get[T any](ctx context.Context, s *finder, path string) (T, error) {
-	return discovery.Patiently(ctx, func() (reply T, err error) {
+	return discovery.RetryThrottled(ctx, func() (reply T, err error) {
 		err = s.session.Get(ctx, heat, path, &reply)
 		return reply, err
 	})

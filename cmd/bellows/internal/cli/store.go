@@ -41,10 +41,10 @@ func (a *app) optionalConfig() (*config.Config, error) {
 // those that the deployment has published, and the store's. With a file it returns a source beside any error.
 func (a *app) readGroups(ctx context.Context, file *config.Config, s store.Store) (*definitions.Source, error) {
 	if file != nil {
-		source := definitions.ForOnlooker(file, s, a.providers...)
+		source := definitions.ForCommand(file, s, a.providers...)
 		return source, cmp.Or(source.Refresh(ctx), source.View().Err)
 	}
-	source := definitions.ForOnlooker(nil, s, a.providers...)
+	source := definitions.ForCommand(nil, s, a.providers...)
 	if err := cmp.Or(source.Refresh(ctx), source.View().Err); err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ func (h *History) read(ctx context.Context, q *cloud.Query) ([]policy.Reading, e
 func (h *History) readRange(ctx context.Context, read func(context.Context, time.Time, time.Time) ([]policy.Reading, error)) ([]policy.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	return discovery.Patiently(ctx, func() ([]policy.Reading, error) { return read(ctx, h.request.From.Add(time.Minute), h.request.To) })
+	return discovery.RetryThrottled(ctx, func() ([]policy.Reading, error) { return read(ctx, h.request.From.Add(time.Minute), h.request.To) })
 }
 
 // setLoad makes the trace, which runs from the first minute that has both a reading and a size to the last.

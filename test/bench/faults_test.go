@@ -20,8 +20,9 @@ import (
 )
 
 // BenchmarkHungQueries ticks as a server does. The groups whose queries hang come first, on the same Prometheus as the others.
+// All fit in one batch of a tick's reads. In a batch of their own, the others could overtake them.
 func BenchmarkHungQueries(b *testing.B) {
-	const hung, working, ticks, interval = 1000, 100, 4, 15 * time.Second
+	const hung, working, ticks, interval = 900, 100, 4, 15 * time.Second
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("query") == "hung" {
 			<-r.Context().Done()

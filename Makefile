@@ -27,8 +27,10 @@ test:
 	go test -timeout 30m ./...
 
 # The race detector needs a C compiler. The policy starts no goroutine, and its long tests would take minutes under it.
+# Before Go 1.27 it can crash when two threads fire timers of one synctest bubble at once (go.dev/issue/78156), so the tests
+# get one thread. It still finds races, because it looks for missing synchronisation between goroutines.
 race:
-	CGO_ENABLED=1 go test -race -short $$(go list ./shared/... | grep -v /shared/policy)
+	CGO_ENABLED=1 go test -race -short -cpu 1 $$(go list ./shared/... | grep -v /shared/policy)
 
 lint: $(LINT)
 	go vet -tags $(TAGS) ./...

@@ -183,7 +183,7 @@ func decodeKeys(m *Map, t *Type, out reflect.Value) {
 		decode(read(key.Name), &key.Type, target)
 	}
 	for _, a := range t.Alternatives {
-		m.lastChecks = append(m.lastChecks, func() { a.check(m) })
+		a.check(m)
 	}
 	if t.Variants != nil {
 		decodeVariant(m, t, out)
@@ -205,28 +205,34 @@ func decodeVariant(m *Map, t *Type, out reflect.Value) {
 		}
 	}
 	if chosen < 0 {
-		m.lastChecks = append(m.lastChecks, func() { Alternatives{Keys: names}.check(m) })
+		Alternatives{Keys: names}.check(m)
 		return
 	}
 	target := out.FieldByIndex(variants[chosen].index)
 	target.Set(reflect.New(target.Type().Elem()))
 	decodeKeys(m, &variants[chosen].Type, target.Elem())
-	m.lastChecks = append(m.lastChecks, func() {
-		for i, keys := range present {
-			for _, key := range keys {
-				if i != chosen && variants[chosen].Key(key) == nil {
+	for i, keys := range present {
+		for _, key := range keys {
+			if i != chosen && variants[chosen].Key(key) == nil {
+				m.checkLast(func() {
 					m.find(key).Faultf("%q belongs to %s, but %q makes this %s; remove one", key, variants[i].noun, present[chosen][0], variants[chosen].noun)
-				}
+				})
 			}
 		}
-	})
+	}
 }
 
 func (a Alternatives) check(m *Map) {
 	absent := func(key string) bool { return !m.find(key).Present() }
 	count := len(slices.DeleteFunc(slices.Clone(a.Keys), absent))
-	if count == 1 || count > 1 && a.Several || !m.IsMap() || slices.ContainsFunc(a.Keys, func(key string) bool { return m.find(key).Faulted() }) {
+	if count == 1 || count > 1 && a.Several || !m.IsMap() {
 		return
 	}
-	m.Faultf("needs either %s", strings.Join(a.Keys, " or "))
+	m.checkLast(func() {
+		if !slices.ContainsFunc(a.Keys, func(key string) bool { return m.find(key).Faulted() }) {
+			m.Faultf("needs either %s", strings.Join(a.Keys, " or "))
+		}
+	})
 }
+
+func (m *Map) checkLast(check func()) { m.file.lastChecks = append(m.file.lastChecks, check) }

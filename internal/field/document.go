@@ -71,9 +71,11 @@ func WithoutLines(err error) error {
 type File struct {
 	name     string
 	roots    []Value
-	maps     []*Map
 	faults   Faults
 	warnings Faults
+	// maps may have keys that nobody has read, and lastChecks run when reading is done.
+	maps       []*Map
+	lastChecks []func()
 	// faulted holds the paths that have a fault at each node. An alias gives a node several.
 	faulted map[*yaml.Node]map[string]bool
 	// pasted names an odd space. It leads any faults, as their likely cause, and is otherwise a warning.
@@ -131,10 +133,13 @@ func (f *File) Documents() []Value { return f.roots }
 // read from a Map. It is nil if there is none. Call it when reading is done: the file
 // then lets go of its documents, so that a Value which is kept holds only its own part of them.
 func (f *File) Err() error {
-	for _, m := range f.maps {
-		m.finish()
+	for _, check := range f.lastChecks {
+		check()
 	}
-	f.maps, f.roots = nil, nil
+	for _, m := range f.maps {
+		m.reportUnread()
+	}
+	f.lastChecks, f.maps, f.roots = nil, nil, nil
 	if len(f.faults) == 0 {
 		return nil
 	}

@@ -20,8 +20,6 @@ type Map struct {
 	asked     []string
 	read      int
 	skipped   bool
-	// lastChecks run when reading is done.
-	lastChecks []func()
 }
 
 type pair struct {
@@ -38,16 +36,24 @@ func (v Value) Map() *Map {
 		m.pairs = flatten(v.node, func(at *yaml.Node, message string) {
 			v.file.report(at, v.path, message)
 		})
-		v.file.maps = append(v.file.maps, m)
+		v.file.open(m)
 	case v.Present():
 		v.Faultf("must be a map of keys and values")
 	}
 	return m
 }
 
+// open keeps m for Err, and lets go of the latest maps that have nothing to report, which are most of a large file's.
+func (f *File) open(m *Map) {
+	for len(f.maps) > 0 && f.maps[len(f.maps)-1].done() {
+		f.maps = f.maps[:len(f.maps)-1]
+	}
+	f.maps = append(f.maps, m)
+}
+
 // flatten returns a map's own pairs, and then those that it merges in and does not override.
 func flatten(n *yaml.Node, report func(at *yaml.Node, message string)) []pair {
-	var pairs []pair
+	pairs := make([]pair, 0, len(n.Content)/2)
 	var merged []*yaml.Node
 	lines := make(map[string]int, len(n.Content)/2)
 	for kv := range slices.Chunk(n.Content, 2) {
@@ -162,12 +168,11 @@ func (m *Map) Keys() []string {
 // SkipRest stops unread keys from being reported, for a map whose kind is already at fault.
 func (m *Map) SkipRest() { m.skipped = true }
 
-// finish reports the faults that can be known only when reading is done.
-func (m *Map) finish() {
-	for _, check := range m.lastChecks {
-		check()
-	}
-	if m.skipped {
+func (m *Map) done() bool { return m.skipped || m.read == len(m.pairs) }
+
+// reportUnread reports the keys that nobody asked for.
+func (m *Map) reportUnread() {
+	if m.done() {
 		return
 	}
 	for _, p := range m.pairs {
